@@ -1,0 +1,1 @@
+"""Model files: those that recipes train, and those that publishers offer."""

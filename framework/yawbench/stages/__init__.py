@@ -1,0 +1,1 @@
+"""The contracts of the five stages, and the values that pass between them."""

@@ -1,0 +1,194 @@
+"""The values that pass from stage to stage.
+
+Images are RGB uint8, upright. Points are (x, y) in pixels, with (0, 0) the centre of the top-left pixel.
+"Left" and "right" are the image's, for a face seen from the front.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Array = NDArray[Any]
+
+ANCHOR_NAMES = ("left_eye", "right_eye", "nose_tip", "mouth_left", "mouth_right", "chin")
+PHOTO_FRAME = "photo"
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle by its top-left corner and size, in pixels.
+
+    A face's box is always the *standard box*: the square centred on the bounds of its 68 landmarks, hidden
+    ones included, whose side is the bounds' longer side. It runs from about the brows to the chin.
+    """
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def square(cls, centre_x: float, centre_y: float, side: float) -> Self:
+        return cls(float(centre_x - side / 2), float(centre_y - side / 2), float(side), float(side))
+
+    @classmethod
+    def around(cls, points: Floats) -> Self:
+        """The square on the bounds of `points` (n, 2): the standard box, when they are the 68 landmarks."""
+        low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+        centre = (low + high) / 2
+        return cls.square(centre[0], centre[1], (high - low).max())
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A head's rotation in degrees.
+
+    Yaw is positive when the nose points to the image's right, pitch when it points up, and roll when the
+    head leans clockwise on the screen. The head is pitched, then turned, then rolled, so roll is the
+    picture's own rotation at every yaw. `yaw_range` is what an estimator can't rule out.
+    """
+
+    yaw: float = 0.0
+    pitch: float = 0.0
+    roll: float = 0.0
+    yaw_range: tuple[float, float] = (-90.0, 90.0)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """What the points of a set of landmarks mean.
+
+    `anchors` gives, for each of `ANCHOR_NAMES` that the scheme has, the points whose mean it is. `mirror`
+    is the order of the points in a mirrored picture, or None for a scheme that covers one side only.
+    """
+
+    name: str
+    size: int
+    anchors: Mapping[str, tuple[int, ...]] = field(hash=False)
+    mirror: tuple[int, ...] | None = None
+
+
+ANCHORS = Scheme("anchors", 6, {name: (i,) for i, name in enumerate(ANCHOR_NAMES)}, (1, 0, 2, 4, 3, 5))
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """`points` (n, 2) in a scheme. A hidden point may still have a place; one without is NaN."""
+
+    points: Floats
+    visible: Mask
+    scheme: Scheme
+
+    def anchors(self) -> "Landmarks":
+        """The six shared anchors, NaN where the scheme or the labels lack one."""
+        points, visible = np.full((6, 2), np.nan), np.zeros(6, bool)
+        for name, members in self.scheme.anchors.items():
+            place = ANCHOR_NAMES.index(name)
+            points[place] = self.points[list(members)].mean(axis=0)
+            visible[place] = self.visible[list(members)].mean() >= 0.5
+        return Landmarks(points, visible & np.isfinite(points).all(axis=1), ANCHORS)
+
+    def moved(self, points: Floats) -> "Landmarks":
+        """The same landmarks at other places."""
+        return Landmarks(points, self.visible, self.scheme)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A detection: the standard box, a score, and whatever else the detector knows."""
+
+    box: Box
+    score: float = 1.0
+    keypoints: Landmarks | None = None
+    evidence: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Landmarks, the refined pose, and the fit's quality from 0 (a misfit) to 1.
+
+    `parameters` holds what a method wants its own normalizer to find, such as appearance coefficients. No
+    normalizer may depend on it, since any aligner can come before it.
+    """
+
+    landmarks: Landmarks
+    pose: Pose
+    quality: float = 1.0
+    parameters: Mapping[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalizedFace:
+    """A face in a normalizer's coordinate frame.
+
+    `pixels` is RGB (h, w, 3) and `mask` (h, w) is true where they were really seen. `anchors` has all six
+    anchors in these pixels, hidden ones too. `pose` is the pose shown and `source_pose` the head's in the
+    photograph. `frame` is `PHOTO_FRAME` for anything that looks like a photograph; a texture map names its own.
+    """
+
+    pixels: Image
+    mask: Mask
+    anchors: Landmarks
+    pose: Pose
+    source_pose: Pose
+    frame: str = PHOTO_FRAME
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What a dataset knows of the face in one photograph. `box` is the standard box.
+
+    `yaw` is the one that results are grouped by, which may be only a view's name; `pose` is a measured one.
+    `other_landmarks` holds further labellings of the same face, by name.
+    """
+
+    yaw: float | None = None
+    pose: Pose | None = None
+    box: Box | None = None
+    landmarks: Landmarks | None = None
+    other_landmarks: Mapping[str, Landmarks] = field(default_factory=dict)
+    model_labelled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Many features or templates as one array: item i is `rows[starts[i]:starts[i + 1]]`, never empty."""
+
+    rows: Array
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, items: Sequence[Array]) -> Self:
+        """Stack arrays of shape (k, d), where k may differ."""
+        return cls(np.concatenate(items), np.cumsum([0, *map(len, items)]))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, index: int) -> Array:
+        return self.rows[self.starts[index] : self.starts[index + 1]]
+
+    def part(self, start: int, stop: int) -> "Stack":
+        """Items `start` to `stop`, without a copy of their rows."""
+        starts = self.starts[start : stop + 1]
+        return Stack(self.rows[starts[0] : starts[-1]], starts - starts[0])
+
+    def best(self, scores: Floats, axis: int) -> Floats:
+        """Reduce a score for each row along `axis` to each item's highest, passing over NaN."""
+        if len(self.rows) == len(self):
+            return scores
+        return np.fmax.reduceat(scores, self.starts[:-1], axis=axis)

@@ -1,0 +1,1 @@
+"""Training any stage that learns, from a recipe."""
