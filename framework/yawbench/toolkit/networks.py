@@ -51,7 +51,5 @@ class Network:
 
     def __call__(self, batch: Array) -> list[Array]:
         """All outputs, in the graph's order."""
-        outputs: list[Array] = self.session.run(
-            None, {self.input.name: np.ascontiguousarray(batch, np.float32)}
-        )
+        outputs: list[Array] = self.session.run(None, {self.input.name: np.ascontiguousarray(batch, np.float32)})
         return outputs
