@@ -1,0 +1,114 @@
+"""Procrustes alignment and the point distribution model (Yang §4.3.3 to §4.4.2). A shape is (n, 2)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from yawbench.stages.values import Array, Floats
+from yawbench.toolkit.transforms import Affine
+
+_MAX_ITERATIONS = 50
+_SETTLED = 1e-9
+
+
+def stability_weights(shapes: Floats) -> Floats:
+    """A weight (n,) for each point of `shapes` (N, n, 2): high where its distances to the others vary little.
+
+    The weights sum to one. Each shape is brought to unit size first, or the photographs' scales would decide.
+    """
+    points = _standardised(_complex(shapes), np.full(shapes.shape[1], 1 / shapes.shape[1]))
+    spread = np.array([np.abs(points - point[:, None]).var(axis=0).sum() for point in points.T])
+    weights: Floats = 1 / np.maximum(spread, 1e-12)
+    weights /= weights.sum()
+    return weights
+
+
+def procrustes(shapes: Floats, weights: Floats | None = None) -> Floats:
+    """Align `shapes` (N, n, 2) to their own mean by similarities, in weighted least squares.
+
+    The mean has its weighted centre at the origin and a weighted root-mean-square radius of one, and leans as
+    the shapes do on average. Each shape is scaled into the mean's tangent plane, so that no mode of a linear
+    model is spent on size.
+    """
+    w = np.full(shapes.shape[1], 1 / shapes.shape[1]) if weights is None else weights / weights.sum()
+    points = _standardised(_complex(shapes), w)
+    reference = mean = _standardised(points.mean(axis=0), w)
+    for _ in range(_MAX_ITERATIONS):
+        previous, mean = mean, _standardised(_tangent(_tangent(points, mean, w).mean(axis=0), reference, w), w)
+        if np.abs(mean - previous).max() < _SETTLED:
+            break
+    aligned = _tangent(points, mean, w)
+    return np.stack([aligned.real, aligned.imag], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    """shape = mean + b @ modes (Yang eq. 16).
+
+    `mean` is (n, 2), `modes` (k, n, 2) are orthonormal, `deviations` (k,) are the standard deviations of b, and
+    `weights` (n,) are the points' weights in an alignment.
+    """
+
+    mean: Floats
+    modes: Floats
+    deviations: Floats
+    weights: Floats
+
+    @classmethod
+    def learn(
+        cls, shapes: Floats, variance: float = 0.98, max_modes: int | None = None, weights: Floats | None = None
+    ) -> Self:
+        """Align `shapes` (N, n, 2) and keep the modes that explain that share of their variance."""
+        weights = np.ones(shapes.shape[1]) if weights is None else weights
+        aligned = procrustes(shapes, weights)
+        mean = aligned.mean(axis=0)
+        _, singular, modes = np.linalg.svd((aligned - mean).reshape(len(shapes), -1), full_matrices=False)
+        explained = np.cumsum(singular**2)
+        count = np.searchsorted(explained, variance * explained[-1]) + 1
+        count = min(count, np.count_nonzero(singular > 1e-8), len(modes) if max_modes is None else max_modes)
+        deviations = singular[:count] / np.sqrt(len(shapes))
+        return cls(mean, modes[:count].reshape(count, *mean.shape), deviations, weights / weights.sum())
+
+    def shape(self, b: Floats) -> Floats:
+        """The shape (..., n, 2) of the parameters (..., k), in the model's frame."""
+        return self.mean + np.tensordot(b, self.modes, axes=1)
+
+    def parameters(self, aligned: Floats) -> Floats:
+        """The parameters (..., k) of shapes (..., n, 2) that are in the model's frame (eq. 15)."""
+        return np.tensordot(aligned - self.mean, self.modes, axes=([-2, -1], [1, 2]))
+
+    def limited(self, b: Floats, limit: float = 3.0) -> Floats:
+        """Each parameter held within `limit` standard deviations: the allowable shape domain."""
+        return np.clip(b, -limit * self.deviations, limit * self.deviations)
+
+    def fit(self, points: Floats, limit: float = np.inf, iterations: int = 5) -> tuple[Affine, Floats]:
+        """The similarity and parameters for which `similarity(self.shape(b))` is nearest to `points` (§4.4.2)."""
+        b: Floats = np.zeros(len(self.modes))
+        for _ in range(iterations):
+            pose = Affine.fit_similarity(self.shape(b), points, self.weights)
+            b = self.limited(self.parameters(pose.inverse(points)), limit)
+        return Affine.fit_similarity(self.shape(b), points, self.weights), b
+
+    def arrays(self, prefix: str = "") -> dict[str, Array]:
+        """The model as named arrays, for a model file."""
+        return {prefix + name: np.asarray(value, np.float32) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str = "") -> Self:
+        return cls(*(arrays[prefix + name].astype(np.float64) for name in ("mean", "modes", "deviations", "weights")))
+
+
+def _complex(shapes: Floats) -> Array:
+    return shapes[..., 0].astype(np.float64) + 1j * shapes[..., 1]
+
+
+def _standardised(points: Array, w: Floats) -> Array:
+    centred = points - (points @ w)[..., None]
+    return np.asarray(centred / np.sqrt(np.abs(centred) ** 2 @ w)[..., None])
+
+
+def _tangent(points: Array, mean: Array, w: Floats) -> Array:
+    """Centred `points` turned and scaled so that their difference from `mean` is orthogonal to it."""
+    return np.asarray(points / (points @ (w * mean.conj()))[..., None])
