@@ -1,0 +1,59 @@
+"""Taking the lighting out of grey pictures, and filling in what was not seen."""
+
+import cv2
+import numpy as np
+
+from yawbench.stages.values import Array, Floats, Mask
+
+
+def blur(image: Array, sigma: float) -> Floats:
+    """A Gaussian blur in float32, `sigma` in pixels."""
+    return np.asarray(cv2.GaussianBlur(image.astype(np.float32, copy=False), (0, 0), sigma), np.float32)
+
+
+def local_contrast(grey: Array, sigma: float, floor: float = 4.0) -> Floats:
+    """Each pixel's difference from its surroundings, over their spread. Spreads under `floor` levels count as noise."""
+    detail = grey - blur(grey, sigma)
+    contrast: Floats = detail / np.sqrt(blur(detail * detail, sigma) + floor**2)
+    return contrast
+
+
+def tan_triggs(grey: Array, inner: float = 1.0, outer: float = 2.0, mask: Mask | None = None) -> Floats:
+    """Tan and Triggs's (2010) chain on levels 0 to 255: gamma, difference of Gaussians, contrast equalisation.
+
+    The result lies within ±10 and is 0 outside `mask`.
+    """
+    alpha, tau = np.float32(0.1), np.float32(10)
+    compressed = (grey.astype(np.float32) + 1) ** np.float32(0.2)
+    if mask is not None:
+        compressed = extend(compressed, mask)
+    band = blur(compressed, inner) - blur(compressed, outer)
+    if mask is not None:
+        band *= mask
+    sizes = np.abs(band if mask is None else band[mask])
+    if not sizes.size or sizes.max() < 1e-5:
+        return np.zeros_like(band)
+    scale = np.mean(sizes**alpha) ** (1 / alpha)
+    scale *= np.mean(np.minimum(sizes / scale, tau) ** alpha) ** (1 / alpha)
+    equalised: Floats = tau * np.tanh(band / (scale * tau))
+    return equalised
+
+
+def extend(image: Array, weights: Array) -> Floats:
+    """Continue an image (h, w) or (h, w, 3) smoothly into where `weights` (h, w), from 0 to 1, are low."""
+    share = weights.astype(np.float32).reshape(weights.shape + (1,) * (image.ndim - 2))
+    share = np.ascontiguousarray(np.broadcast_to(share, image.shape))
+    return _push_pull(image.astype(np.float32) * share, share)
+
+
+def _push_pull(weighted: Floats, share: Floats) -> Floats:
+    """Fill the holes of each level of a pyramid from the level above it."""
+    height, width = share.shape[:2]
+    if max(height, width) <= 2:
+        mean = weighted.sum(axis=(0, 1)) / np.maximum(share.sum(axis=(0, 1)), 1e-12)
+        return np.broadcast_to(mean, weighted.shape).astype(np.float32)
+    above, above_share = np.asarray(cv2.pyrDown(weighted)), np.asarray(cv2.pyrDown(share))
+    gain = 1 / np.maximum(above_share, np.float32(0.25))
+    coarse = _push_pull(above * gain, above_share * gain)
+    filled: Floats = weighted + (1 - share) * cv2.resize(coarse, (width, height))
+    return filled

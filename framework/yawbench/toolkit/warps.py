@@ -1,0 +1,84 @@
+"""Warps that carry one set of points onto another: thin-plate splines and piecewise affine maps.
+
+Both are linear in the places that the points go to. So each is given as weights (queries, points), which
+can be kept while the source stays the same: `weights @ target` is where the queries land.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from yawbench.stages.values import Array, Floats
+
+Weigher = Callable[[Floats, Floats], Floats]
+
+
+def pixel_grid(size: tuple[int, int]) -> Floats:
+    """The (x, y) of every pixel of an image of `size` (width, height), as (height, width, 2)."""
+    return np.stack(np.meshgrid(np.arange(size[0]), np.arange(size[1])), axis=-1).astype(np.float32)
+
+
+def sample(image: Array, places: Floats) -> Array:
+    """The image's bilinear values at `places` (h, w, 2). Its border goes on for ever."""
+    return cv2.remap(image, places.astype(np.float32, copy=False), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+
+
+def spline_weights(source: Floats, queries: Floats, smoothing: float = 0.0) -> Floats:
+    """Bookstein's thin-plate spline through `source` (n, 2), as weights (m, n) for `queries` (m, 2).
+
+    `smoothing` has no unit: 0 interpolates, 0.01 lets close points disagree, and 100 is nearly affine.
+    """
+    centre = source.mean(axis=0)
+    radius = max(float(np.sqrt(((source - centre) ** 2).sum(axis=1).mean())), 1e-9)
+    source, queries = (source - centre) / radius, (queries - centre) / radius
+    n = len(source)
+    system = np.zeros((n + 3, n + 3))
+    system[:n] = _spline_terms(source, source)
+    system[n:, :n] = system[:n, n:].T
+    # The small constants keep the system solvable when points coincide or lie on a line.
+    system += np.diag(np.r_[np.full(n, smoothing + 1e-9), np.full(3, -1e-12)])
+    weights: Floats = _spline_terms(source, queries) @ np.linalg.inv(system)[:, :n]
+    return weights
+
+
+def triangle_weights(source: Floats, queries: Floats) -> Floats:
+    """The piecewise affine map on the Delaunay triangles of `source` (n, 2), as weights (m, n).
+
+    A query outside every triangle follows the affine map that fits all the points best.
+    """
+    from scipy.spatial import Delaunay
+
+    mesh = Delaunay(source)
+    triangle = mesh.find_simplex(queries)
+    inside = np.flatnonzero(triangle >= 0)
+    frames = mesh.transform[triangle[inside]]
+    two = np.einsum("mij,mj->mi", frames[:, :2], queries[inside] - frames[:, 2])
+    weights: Floats = _homogeneous(queries) @ np.linalg.pinv(_homogeneous(source))
+    weights[inside] = 0
+    weights[inside[:, None], mesh.simplices[triangle[inside]]] = np.column_stack([two, 1 - two.sum(axis=1)])
+    return weights
+
+
+def dense_map(
+    source: Floats, target: Floats, size: tuple[int, int], weigh: Weigher = spline_weights, stride: int = 4
+) -> Floats:
+    """Where each pixel of an image of `size` lands (height, width, 2) as its points `source` go to `target`.
+
+    `sample(picture, dense_map(new, old, size))` moves a picture's points from `old` to `new`. The warp is
+    computed at every `stride`-th pixel and interpolated between.
+    """
+    coarse = (-(-size[0] // stride) + 2, -(-size[1] // stride) + 2)
+    knots = (pixel_grid(coarse) - 0.5) * stride - 0.5
+    landed = (weigh(source, knots.reshape(-1, 2)) @ target).reshape(knots.shape).astype(np.float32)
+    fine = cv2.resize(landed, None, fx=stride, fy=stride, interpolation=cv2.INTER_LINEAR)
+    return np.ascontiguousarray(fine[stride : stride + size[1], stride : stride + size[0]], np.float32)
+
+
+def _spline_terms(source: Floats, queries: Floats) -> Floats:
+    squared = (queries[:, :1] - source[:, 0]) ** 2 + (queries[:, 1:] - source[:, 1]) ** 2
+    return np.hstack([0.5 * squared * np.log(squared + 1e-30), _homogeneous(queries)])
+
+
+def _homogeneous(points: Floats) -> Floats:
+    return np.column_stack([np.ones(len(points)), points])

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
+
+from yawbench.toolkit.warps import dense_map, pixel_grid, sample, spline_weights, triangle_weights
+
+RNG = np.random.default_rng(0)
+SOURCE = RNG.uniform(5, 60, (12, 2))
+TARGET = SOURCE + RNG.normal(0, 2, SOURCE.shape)
+QUERIES = RNG.uniform(0, 64, (200, 2))
+
+
+def test_spline_agrees_with_scipy():
+    expected = RBFInterpolator(SOURCE, TARGET, kernel="thin_plate_spline")(QUERIES)
+    assert spline_weights(SOURCE, QUERIES) @ TARGET == pytest.approx(expected, abs=1e-4)
+
+
+def test_triangles_agree_with_scipy_inside_the_hull():
+    expected = LinearNDInterpolator(SOURCE, TARGET)(QUERIES)
+    inside = np.isfinite(expected[:, 0])
+    assert 20 < inside.sum() < 200
+    assert (triangle_weights(SOURCE, QUERIES) @ TARGET)[inside] == pytest.approx(expected[inside])
+
+
+@pytest.mark.parametrize("weigh", [spline_weights, triangle_weights])
+@pytest.mark.parametrize("stride", [1, 3, 4])
+def test_an_affine_map_is_reproduced_at_every_pixel(weigh, stride):
+    matrix = np.array([[0.9, 0.2], [-0.1, 1.1]])
+    places = dense_map(SOURCE, SOURCE @ matrix + 3, (50, 37), weigh, stride)
+    assert places == pytest.approx(pixel_grid((50, 37)) @ matrix + 3, abs=1e-3)
+
+
+def test_points_that_coincide_meet_half_way():
+    source = np.vstack([SOURCE, SOURCE[0]])
+    target = np.vstack([TARGET, TARGET[0] + 2])
+    assert spline_weights(source, SOURCE[:1]) @ target == pytest.approx(TARGET[:1] + 1, abs=1e-2)
+
+
+def test_a_warp_moves_a_dot_with_its_point():
+    old, new = SOURCE.round(), TARGET.round()
+    picture = np.zeros((64, 64), np.float32)
+    picture[int(old[3, 1]), int(old[3, 0])] = 1
+    warped = sample(picture, dense_map(new, old, (64, 64), stride=1))
+    assert np.unravel_index(warped.argmax(), warped.shape) == (new[3, 1], new[3, 0])
