@@ -11,6 +11,8 @@ from .errors import YawbenchError as YawbenchError
 from .files import cache_folder as cache_folder
 from .files import file_hash as file_hash
 from .files import replacing as replacing
+from .images import ImageFile as ImageFile
+from .images import load_image as load_image
 from .models.downloads import Download as Download
 from .models.trained import ModelRecord as ModelRecord
 from .models.trained import TrainedModel as TrainedModel
