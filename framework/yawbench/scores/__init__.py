@@ -1,0 +1,1 @@
+"""Score files: other systems' formats, our own, and exports."""
