@@ -1,0 +1,49 @@
+"""A recognizer's own crop, cut by the anchors of a normalised face in any frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from yawbench.errors import FaceFailure
+from yawbench.stages.values import Floats, Image, Mask, NormalizedFace
+from yawbench.toolkit.transforms import Affine
+
+FIVE_POINTS = np.array([[-0.469, 0.0], [0.469, 0.0], [0.0, 0.531], [-0.418, 1.0], [0.418, 1.0]])
+"""The eyes, nose tip and mouth corners of a mean frontal face, in eye-to-mouth heights from between the eyes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """A picture of `size` (width, height) in which a frontal face has its first five anchors at `points` (5, 2)."""
+
+    size: tuple[int, int]
+    points: Floats
+
+    @staticmethod
+    def of(size: tuple[int, int], eyes: float, mouth: float) -> "Crop":
+        """A centred crop with the eyes and the mouth at these shares of its height."""
+        width, height = size
+        return Crop(size, FIVE_POINTS * (mouth - eyes) * height + [(width - 1) / 2, eyes * height])
+
+    def similarity(self, anchors: Floats) -> Affine:
+        """The least-squares similarity from anchors (5 or 6, 2) to the crop, as publishers of networks align."""
+        points = anchors[:5]
+        if not np.isfinite(points).all() or np.ptp(points, axis=0).max() < 1:
+            raise FaceFailure("the eyes, nose and mouth have no usable places")
+        return Affine.fit_similarity(points, self.points)
+
+    def transform(self, face: NormalizedFace) -> Affine:
+        """The map from a normalised face to the crop."""
+        return self.similarity(face.anchors.points)
+
+    def pixels(self, face: NormalizedFace) -> Image:
+        """The crop's RGB pixels (height, width, 3)."""
+        return self.transform(face).warp(face.pixels, self.size)
+
+    def cut(self, face: NormalizedFace) -> tuple[Image, Mask]:
+        """The crop's pixels, and which of them were really seen."""
+        transform = self.transform(face)
+        flags, border = cv2.INTER_NEAREST, cv2.BORDER_CONSTANT
+        seen = cv2.warpAffine(face.mask.astype(np.uint8), transform.matrix, self.size, flags=flags, borderMode=border)
+        return transform.warp(face.pixels, self.size), seen.astype(bool)
