@@ -57,9 +57,11 @@ class Box:
 class Pose:
     """A head's rotation in degrees.
 
-    Yaw is positive when the nose points to the image's right, pitch when it points up, and roll when the
-    head leans clockwise on the screen. The head is pitched, then turned, then rolled, so roll is the
-    picture's own rotation at every yaw. `yaw_range` is what an estimator can't rule out.
+    The head turns about its own vertical axis by yaw (positive when the nose points to the image's right),
+    then tips back, away from the camera, by pitch (a frontal nose then points up), and then the picture turns
+    clockwise by roll. So roll is the lean of the head's axis on the screen at every yaw, a nod seen in profile
+    is roll, and no angle is ill-defined at 90° of yaw. `yawbench.toolkit.rotations` gives the matrix.
+    `yaw_range` is what an estimator can't rule out.
     """
 
     yaw: float = 0.0
