@@ -1,3 +1,5 @@
+from .datasets.landmark_files import read_landmarks as read_landmarks
+from .datasets.loading import load_dataset as load_dataset
 from .datasets.model import Dataset as Dataset
 from .datasets.model import DatasetReader as DatasetReader
 from .datasets.model import Identification as Identification
@@ -46,3 +48,11 @@ from .stages.values import Pose as Pose
 from .stages.values import Scheme as Scheme
 from .stages.values import Stack as Stack
 from .training.run import TrainingRun as TrainingRun
+from .pipeline.chain import Chain as Chain
+from .pipeline.chain import Trace as Trace
+from .pipeline.pipeline import Pipeline as Pipeline
+from .comparison.compare import compare as compare
+from .inspection import inspect as inspect
+from .training.recipe import train as train
+
+IMPORTED_AT: float
