@@ -1,12 +1,12 @@
 """A recognizer's own crop, cut by the anchors of a normalised face in any frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from yawbench.errors import FaceFailure
-from yawbench.stages.values import Floats, Image, Mask, NormalizedFace
+from yawbench.stages.values import Floats, Image, Landmarks, Mask, NormalizedFace, Pose
 from yawbench.toolkit.transforms import Affine
 
 FIVE_POINTS = np.array([[-0.469, 0.0], [0.469, 0.0], [0.0, 0.531], [-0.418, 1.0], [0.418, 1.0]])
@@ -47,3 +47,15 @@ class Crop:
         flags, border = cv2.INTER_NEAREST, cv2.BORDER_CONSTANT
         seen = cv2.warpAffine(face.mask.astype(np.uint8), transform.matrix, self.size, flags=flags, borderMode=border)
         return transform.warp(face.pixels, self.size), seen.astype(bool)
+
+
+def reframed(image: Image, anchors: Landmarks, pose: Pose, transform: Affine, size: tuple[int, int]) -> NormalizedFace:
+    """A photograph with all six `anchors`, seen through a similarity at `size` (width, height)."""
+    return NormalizedFace(
+        pixels=transform.warp(image, size),
+        mask=transform.coverage(image, size),
+        anchors=anchors.moved(transform(anchors.points)),
+        pose=replace(pose, roll=pose.roll + transform.degrees),
+        source_pose=pose,
+        zoom=transform.scale,
+    )

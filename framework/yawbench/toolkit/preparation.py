@@ -1,0 +1,44 @@
+"""Normalised faces for a recognizer to learn from."""
+
+from collections.abc import Iterator
+
+from yawbench.datasets.model import Sample
+from yawbench.errors import FaceFailure, YawbenchError
+from yawbench.stages.base import named
+from yawbench.stages.kinds import Aligner, Detector, Normalizer, PoseEstimator
+from yawbench.stages.options import Options
+from yawbench.stages.values import NormalizedFace
+from yawbench.training.run import TrainingRun
+
+
+class Preparation(Options):
+    """A recognizer's `Training` inherits this: the four stages that its training photographs go through."""
+
+    detector: Detector = named("yunet")
+    pose: PoseEstimator = named("five-point")
+    aligner: Aligner = named("five-point")
+    normalizer: Normalizer = named("similarity")
+
+    def normalized(self, sample: Sample) -> list[NormalizedFace]:
+        """The views of a photograph's largest face, or none if a stage can't handle it."""
+        labels = sample.labels
+        try:
+            image = sample.source.load()
+            faces = self.detector.given(labels).detect(image)
+            if not faces:
+                return []
+            face = max(faces, key=lambda face: face.box.area)
+            pose = self.pose.given(labels).estimate(image, face)
+            return self.normalizer.given(labels).normalize(image, self.aligner.given(labels).align(image, face, pose))
+        except FaceFailure:
+            return []
+
+    def photographs(self, run: TrainingRun) -> Iterator[tuple[Sample, list[NormalizedFace]]]:
+        """Each training photograph that the stages could handle, with its views."""
+        handled = False
+        for sample in run.track(run.samples, "Normalising"):
+            if views := self.normalized(sample):
+                handled = True
+                yield sample, views
+        if not handled:
+            raise YawbenchError("The training stages found no face in any of the recipe's photographs.")
