@@ -1,3 +1,4 @@
+from .comparison.compare import compare as compare
 from .datasets.landmark_files import read_landmarks as read_landmarks
 from .datasets.loading import load_dataset as load_dataset
 from .datasets.model import Dataset as Dataset
@@ -15,9 +16,13 @@ from .files import file_hash as file_hash
 from .files import replacing as replacing
 from .images import ImageFile as ImageFile
 from .images import load_image as load_image
+from .inspection import inspect as inspect
 from .models.downloads import Download as Download
 from .models.trained import ModelRecord as ModelRecord
 from .models.trained import TrainedModel as TrainedModel
+from .pipeline.chain import Chain as Chain
+from .pipeline.chain import Trace as Trace
+from .pipeline.pipeline import Pipeline as Pipeline
 from .plugins.hookspecs import hookimpl as hookimpl
 from .stages.base import API_VERSION as API_VERSION
 from .stages.base import Learner as Learner
@@ -47,12 +52,13 @@ from .stages.values import NormalizedFace as NormalizedFace
 from .stages.values import Pose as Pose
 from .stages.values import Scheme as Scheme
 from .stages.values import Stack as Stack
-from .training.run import TrainingRun as TrainingRun
-from .pipeline.chain import Chain as Chain
-from .pipeline.chain import Trace as Trace
-from .pipeline.pipeline import Pipeline as Pipeline
-from .comparison.compare import compare as compare
-from .inspection import inspect as inspect
 from .training.recipe import train as train
+from .training.run import TrainingRun as TrainingRun
 
 IMPORTED_AT: float
+from .catalogue import fetch_models as fetch_models
+from .catalogue import list_models as list_models
+from .catalogue import list_plugins as list_plugins
+from .comparison.compare import Comparison as Comparison
+from .datasets.manifest import write_manifest as write_manifest
+from .datasets.protocols import choose_protocol as choose_protocol

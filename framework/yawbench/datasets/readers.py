@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-from yawbench.datasets.known.aflw2000 import Aflw2000
-from yawbench.datasets.known.backgrounds import Backgrounds
-from yawbench.datasets.known.cfp import Cfp
-from yawbench.datasets.known.imm import Imm
-from yawbench.datasets.known.london import London
-from yawbench.datasets.known.muct import Muct
-from yawbench.datasets.known.pointing04 import Pointing04
+from yawbench.datasets.folders import Folders
+from yawbench.datasets.imglab import Imglab
+from yawbench.datasets.known import READERS
+from yawbench.datasets.lfw import LfwPairs
+from yawbench.datasets.manifest import Manifest
 from yawbench.datasets.model import DatasetReader
+from yawbench.datasets.pattern import Pattern
 from yawbench.plugins.hookspecs import hookimpl
 
 
 @hookimpl
 def yawbench_datasets() -> Sequence[type[DatasetReader]]:
-    return [London, Pointing04, Imm, Muct, Aflw2000, Cfp, Backgrounds]
+    return [*READERS, Manifest, Folders, Pattern, LfwPairs, Imglab]

@@ -37,6 +37,16 @@ class KnownReader(DatasetReader):
     identities: ClassVar[bool] = True
     faceless: ClassVar[bool] = False
 
+    @classmethod
+    def subject_of(cls, path: Path) -> str | None:
+        """The number in a path that ends as this set's do."""
+        fields = cls._fields(path.as_posix())
+        return fields["number"] if fields else None
+
+    @classmethod
+    def _fields(cls, key: str) -> re.Match[str] | None:
+        return re.search(rf"(?:^|/){cls.pattern}\.\w+$", key, re.IGNORECASE)
+
     @abstractmethod
     def part(self, number: int) -> str:
         """Which of train, validation and test a person's number, or a photograph's, belongs to."""
@@ -71,9 +81,9 @@ class KnownReader(DatasetReader):
         return Dataset(self.name, split, samples, self.protocols(path, samples), self.terms, self.notes, self.faceless)
 
     def _photographs(self, root: Path) -> list[Photograph]:
-        pattern, start = re.compile(rf"(?:^|/){self.pattern}\.\w+$", re.IGNORECASE), len(str(root / "x")) - 1
+        start = len(str(root / "x")) - 1
         keys = ((file, file.as_posix()[start:]) for file in find_images(root))
-        photographs = [Photograph(file, key, fields) for file, key in keys if (fields := pattern.search(key))]
+        photographs = [Photograph(file, key, fields) for file, key in keys if (fields := self._fields(key))]
         if not photographs:
             raise YawbenchError(f"{root} holds no photograph with a name as {self.name} has them.")
         return photographs

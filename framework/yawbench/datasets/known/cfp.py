@@ -21,7 +21,7 @@ class Cfp(KnownReader):
 
     name = "cfp"
     terms = "Celebrities in Frontal-Profile (Sengupta et al., 2016): no terms stated, so research use only"
-    pattern = r"^Data/Images/(?P<number>\d{3})/(?P<view>frontal|profile)/(?P<shot>\d\d)"
+    pattern = r"Data/Images/(?P<number>\d{3})/(?P<view>frontal|profile)/(?P<shot>\d\d)"
     notes = ("CFP names two views and measures neither: its profiles are grouped at ±90° and its frontals at 0°.",)
 
     @classmethod

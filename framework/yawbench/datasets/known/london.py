@@ -64,7 +64,7 @@ def _people(path: Path) -> dict[str, dict[str, str]]:
     return {
         row["face_id"].lstrip("X").zfill(3): {
             "age": row["face_age"],
-            "gender": row["face_gender"],
+            "gender": row["face_gender"] or row["face_sex"],
             "ethnicity": row["face_eth"],
         }
         for row in rows
