@@ -1,15 +1,18 @@
 """What the installed plugins offer, by name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
 
+from yawbench.datasets.model import DatasetReader
 from yawbench.errors import PluginError, unknown
 from yawbench.plugins import hookspecs
+from yawbench.plugins.files import PluginFile
 from yawbench.stages.base import API_VERSION, Stage
 from yawbench.stages.kinds import KINDS
 
@@ -42,7 +45,7 @@ class Registry:
     @staticmethod
     @cache
     def installed() -> "Registry":
-        """The plugins of the `yawbench` entry-point group. Add to a `copy` of it."""
+        """The plugins of the `yawbench` entry-point group."""
         registry = Registry()
         for entry in sorted(entry_points(group="yawbench"), key=lambda entry: entry.value):
             try:
@@ -56,34 +59,48 @@ class Registry:
                 registry._offer(kind, name, Offer(item, entry.module))
         return registry
 
-    def copy(self) -> "Registry":
-        twin = Registry()
-        twin.offers = {kind: dict(offers) for kind, offers in self.offers.items()}
-        twin.broken = dict(self.broken)
-        return twin
-
-    def add(self, plugin: Any, label: str) -> None:
-        """Take in a module or object with hook implementations, or one stage class."""
-        if isinstance(plugin, type) and issubclass(plugin, Stage):
-            kind = getattr(plugin, "kind", "stage")
-            offered = [(kind, _name(plugin, kind, label), plugin)]
-        else:
-            offered = list(_offered(plugin, label))
-        for kind, name, item in offered:
-            self._offer(kind, name, Offer(item, label))
+    @staticmethod
+    def including(plugins: Iterable[Any]) -> "Registry":
+        """The installed plugins, and `plugins`: .py files, modules, or classes of stages and dataset readers."""
+        registry, installed = Registry(), Registry.installed()
+        registry.offers = {kind: dict(offers) for kind, offers in installed.offers.items()}
+        registry.broken = installed.broken
+        for plugin in plugins:
+            if isinstance(plugin, str | Path):
+                registry._add(PluginFile.read(Path(plugin)).load(), str(plugin))
+            else:
+                registry._add(plugin, getattr(plugin, "__name__", type(plugin).__name__))
+        return registry
 
     def find(self, kind: str, name: str) -> Any:
         """The offer of that kind and name. A `ValueError` names the nearest, so that pydantic can place it."""
         if not isinstance(name, str) or name not in self.offers[kind]:
-            broken = "".join(f" The plugin {key} failed to load: {why}." for key, why in self.broken.items())
-            raise ValueError(unknown(kind, str(name), self.offers[kind]) + broken)
+            raise ValueError(unknown(kind, str(name), self.offers[kind]) + self.failures())
         return self.offers[kind][name].item
 
-    def stage(self, kind: str, name: str) -> type[Stage]:
-        stage: type[Stage] = self.find(kind, name)
+    def stage(self, kind: str, use: str | type) -> type[Stage]:
+        """The stage class of that name, or `use` itself when it is a class of that kind."""
+        if isinstance(use, type):
+            _name(use, kind, use.__module__)
+        stage: type[Stage] = use if isinstance(use, type) else self.find(kind, use)
         if stage.api_version != API_VERSION:
             raise ValueError(api_mismatch(stage))
         return stage
+
+    def failures(self) -> str:
+        """A sentence for each plugin that could not be loaded, to follow a name that was not found."""
+        return "".join(f" The plugin {plugin} failed to load: {why}." for plugin, why in self.broken.items())
+
+    def _add(self, plugin: Any, label: str) -> None:
+        """A module with no hooks offers the stages and readers that it defines."""
+        offered = [] if isinstance(plugin, type) else list(_offered(plugin, label))
+        if not offered:
+            classes = [plugin] if isinstance(plugin, type) else _defined_in(plugin)
+            offered = [(_kind(item), _name(item, _kind(item), label), item) for item in classes]
+        if not offered:
+            raise PluginError(f"The plugin {label} offers nothing: it has no hook and defines no stage.")
+        for kind, name, item in offered:
+            self._offer(kind, name, Offer(item, label))
 
     def _offer(self, kind: str, name: str, offer: Offer) -> None:
         first = self.offers[kind].setdefault(name, offer)
@@ -122,9 +139,23 @@ def _offered(plugin: Any, label: str) -> Iterator[tuple[str, str, Any]]:
 
 
 def _name(item: Any, kind: str, label: str) -> str:
-    if kind != "dataset" and not (isinstance(item, type) and issubclass(item, KINDS.get(kind, ()))):
+    if not (isinstance(item, type) and issubclass(item, KINDS.get(kind, DatasetReader))):
         raise PluginError(f"Plugin {label} offers {item!r}, which is not a {kind} class.")
     name = getattr(item, "name", None)
     if not isinstance(name, str):
         raise PluginError(f'Plugin {label}: give {item.__name__} a name, as in `name = "mine"`.')
     return name
+
+
+def _kind(item: type) -> str:
+    return "dataset" if issubclass(item, DatasetReader) else getattr(item, "kind", "stage")
+
+
+def _defined_in(module: Any) -> list[type]:
+    """A class that others of the module inherit from may go without a name."""
+    classes = [
+        item
+        for item in vars(module).values()
+        if isinstance(item, type) and issubclass(item, Stage | DatasetReader) and item.__module__ == module.__name__
+    ]
+    return [item for item in classes if hasattr(item, "name") or not item.__subclasses__()]

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ModelWrapValidatorHandler, PrivateAttr, Validati
 from yawbench.errors import PluginError
 from yawbench.models.downloads import Download
 from yawbench.models.trained import TrainedModel
-from yawbench.stages.options import ModelName, Options, Origin
+from yawbench.stages.options import ModelName, Options
 from yawbench.stages.values import Array, Labels
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Stage(Options):
     def walk(self) -> Iterator["Stage"]:
         """This stage, then every stage that its options name, however deep."""
         yield self
-        yield from _stages_in([value for _, value in _options(self)])
+        yield from stages_in([value for _, value in _options(self)])
 
     def spec(self) -> dict[str, Any]:
         """The table that configures this stage, with every default written out."""
@@ -93,9 +93,11 @@ class Stage(Options):
         table = {"use": value} if isinstance(value, str) else value
         if not (isinstance(table, Mapping) and "use" in table):
             return handler(value)
-        origin = info.context if isinstance(info.context, Origin) else _installed()
+        from yawbench.plugins.registry import Registry
+
+        registry = info.context if isinstance(info.context, Registry) else Registry.installed()
         options = {key: item for key, item in table.items() if key != "use"}
-        return origin.find_stage(cls.kind, table["use"]).model_validate(options, context=origin)
+        return registry.stage(cls.kind, table["use"]).model_validate(options, context=registry)
 
 
 class Learner(Stage):
@@ -152,17 +154,12 @@ def _options(model: BaseModel) -> list[tuple[str, Any]]:
     return [(key, getattr(model, key)) for key in type(model).model_fields]
 
 
-def _stages_in(value: Any) -> Iterator[Stage]:
+def stages_in(value: Any) -> Iterator[Stage]:
+    """Every stage in an option's value, however deep."""
     if isinstance(value, Stage):
         yield from value.walk()
     elif isinstance(value, BaseModel):
-        yield from _stages_in([item for _, item in _options(value)])
+        yield from stages_in([item for _, item in _options(value)])
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _stages_in(item)
-
-
-def _installed() -> Origin:
-    from yawbench.plugins.registry import Registry
-
-    return Origin(Path(), Registry.installed().stage)
+            yield from stages_in(item)

@@ -1,11 +1,12 @@
 """Typed options, and the kinds of option that depend on where a configuration came from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from yawbench.errors import unknown
 
 
 class Options(BaseModel):
@@ -20,26 +21,35 @@ class Options(BaseModel):
         defer_build=True,
     )
 
-
-@dataclass(frozen=True)
-class Origin:
-    """The validation context: the folder that paths are relative to, and how a stage's name is looked up."""
-
-    folder: Path
-    find_stage: Callable[[str, str], Any]
-
-
-def _anchored(path: Path, info: ValidationInfo) -> Path:
-    folder = info.context.folder if isinstance(info.context, Origin) else Path()
-    return (folder / path.expanduser()).absolute()
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in table:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown("option", str(key), cls.model_fields))
+        return table
 
 
-def _shipped_or_anchored(model: str, info: ValidationInfo) -> str:
-    return str(_anchored(Path(model), info)) if Path(model).suffix else model
+class FileText(str):
+    """A string from a TOML file. It keeps the file's folder, in case it turns out to be a path."""
+
+    folder = Path()
 
 
-FilePath = Annotated[Path, AfterValidator(_anchored)]
+def located(path: Any) -> Any:
+    """A path made absolute: from the folder of the file that named it, or else from the working folder."""
+    if not isinstance(path, str | Path):
+        return path
+    return ((path.folder if isinstance(path, FileText) else Path()) / Path(path).expanduser()).resolve()
+
+
+def _shipped_or_located(model: Any) -> Any:
+    return str(located(model)) if isinstance(model, str | Path) and Path(model).suffix else model
+
+
+FilePath = Annotated[Path, BeforeValidator(located)]
 """A path, relative to the TOML file that names it."""
 
-ModelName = Annotated[str, AfterValidator(_shipped_or_anchored)]
+ModelName = Annotated[str, BeforeValidator(_shipped_or_located)]
 """The bare name of a model that ships with the stage, or the path of a model file."""

@@ -148,6 +148,8 @@ class NormalizedFace:
     pose: Pose
     source_pose: Pose
     frame: str = PHOTO_FRAME
+    zoom: float = 1.0
+    """These pixels per pixel of the photograph, so that a recognizer can tell an enlarged face from a sharp one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,67 @@
+"""`yawbench compare`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import yawbench
+from yawbench.cli import options
+
+
+def compare(
+    experiment: Annotated[Path | None, Argument(metavar="[EXPERIMENT.toml]", help="The data and pipelines.")] = None,
+    data: options.Data = None,
+    protocol: Annotated[str | None, Option(metavar="NAME", help="frontal, mugshot or pairs.")] = None,
+    pipelines: options.Pipelines = None,
+    settings: options.Settings = None,
+    split: options.Split = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the report, scores and metrics go.")] = Path("results"),
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    no_cache: options.NoCache = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check everything, and say what would run.")] = False,
+    plugins: options.Plugins = None,
+    blame: Annotated[bool, Option("--blame", help="Also run with each stage replaced by the labels.")] = False,
+    by: options.By = None,
+    thresholds: options.Thresholds = None,
+    exports: options.Exports = None,
+    no_report: options.NoReport = False,
+    show_faces: Annotated[bool, Option("--show-faces", help="Show real people's faces in the report.")] = False,
+    allow_training_subjects: options.AllowTrainingSubjects = False,
+    allow_programs: options.AllowPrograms = False,
+) -> None:
+    """Compare pipelines head to head. With no arguments, five of them on generated people."""
+    comparison = yawbench.Comparison(
+        experiment,
+        data=data,
+        protocol=protocol,
+        split=split,
+        pipelines=pipelines or (),
+        overrides=options.overrides(settings),
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        cache=not no_cache,
+        plugins=plugins or (),
+        blame=blame,
+        by=by or (),
+        thresholds=thresholds,
+        exports=exports or (),
+        report=not no_report,
+        show_faces=show_faces,
+        allow_training_subjects=allow_training_subjects,
+        allow_programs=allow_programs,
+        command=shlex.join(["yawbench", *sys.argv[1:]]),
+    )
+    if dry_run:
+        echo(comparison.describe())
+        return
+    comparison.run().show()
+    echo(f"\nMetrics and scores: {out}" if no_report else f"\nReport: {out / 'report.html'}")
+    if experiment is None and data is None:
+        echo("On your own photographs, in a folder for each person: yawbench compare --data FOLDER")
+    if experiment is None and not pipelines:
+        echo("Choose pipelines with -p. The neural ones, -p deep -p deep-plus, fetch 22 MB of models on first use.")

@@ -1,0 +1,29 @@
+"""`yawbench inspect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import yawbench
+from yawbench.cli import options
+
+
+def inspect(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A photograph.")],
+    pipeline: options.OnePipeline,
+    out: Annotated[Path, Option(metavar="FILE.png", help="The picture to draw.")] = Path("inspect.png"),
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+    allow_programs: options.AllowPrograms = False,
+) -> None:
+    """Draw one photograph's way through every stage. The exit status is 1 if a stage could not handle it."""
+    from yawbench.inspection import findings
+
+    overrides = options.overrides(settings)
+    trace = yawbench.inspect(image, pipeline, out, overrides, plugins=plugins or (), allow_programs=allow_programs)
+    for kind, finding in findings(trace).items():
+        echo(f"{kind:<11}{finding}")
+    echo(f"Picture: {out}")
+    if trace.failure:
+        raise Exit(1)

@@ -1,0 +1,32 @@
+"""`yawbench models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+import yawbench
+from yawbench.cli import options
+
+app = Typer(help="List the models that stages use, or fetch the pretrained ones.")
+
+
+@app.command("list")
+def list_(plugins: options.Plugins = None) -> None:
+    """Every model, whether it is here, and its terms."""
+    for model in yawbench.list_models(plugins or ()):
+        state = f"{model.path.stat().st_size / 1e6:.1f} MB, {model.path}" if model.path else "not here yet"
+        echo(f"{model.name}  ({state})\n  used by: {', '.join(model.stages)}")
+        for terms in model.terms:
+            echo(f"  terms:   {terms}")
+
+
+@app.command()
+def fetch(
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Which. [default: all]")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Copy them here, to serve as YAWBENCH_MODELS.")] = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Fetch pretrained models from their publishers, for this machine or for an offline one."""
+    for path in yawbench.fetch_models(names or (), out, plugins or ()):
+        echo(path)

@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+Data = Annotated[
+    str | None,
+    Option("--data", metavar="PATH", help="A known dataset's folder or name, a folder per person, or a manifest CSV."),
+]
+Split = Annotated[
+    str | None, Option("--split", metavar="NAME", help="train, validation, development, test (the default) or all.")
+]
+OnePipeline = Annotated[
+    str, Option("--pipeline", "-p", metavar="PIPELINE", help="A named pipeline, FILE.toml or FILE.toml:NAME.")
+]
+Pipelines = Annotated[
+    list[str] | None,
+    Option("--pipeline", "-p", metavar="PIPELINE", help="A named pipeline, FILE.toml or FILE.toml:NAME. Repeatable."),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting, as in aligner=asm or data.people=50. Repeatable."),
+]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Run this file as a plugin. Repeatable.")
+]
+Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Worker processes. [default: every core]")]
+Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache of stage results.")]
+AllowPrograms = Annotated[
+    bool, Option("--allow-programs", help="Let a file that you trust name an outside program to run.")
+]
+AllowTrainingSubjects = Annotated[
+    bool, Option("--allow-training-subjects", help="Test on people whom a model was trained on.")
+]
+By = Annotated[list[str] | None, Option("--by", metavar="COLUMN", help="Also group by this column. Repeatable.")]
+Thresholds = Annotated[
+    Path | None, Option("--thresholds", metavar="DIR", help="Apply the thresholds of the run that wrote this folder.")
+]
+Exports = Annotated[
+    list[str] | None, Option("--export", metavar="FORMAT", help="Also write scores as bob, bee or npy. Repeatable.")
+]
+NoReport = Annotated[bool, Option("--no-report", help="Leave out report.html and the figures.")]
+
+
+def overrides(settings: list[str] | None) -> dict[str, Any]:
+    """What `--set` said, as the Python calls take it."""
+    from yawbench.pipeline.documents import parse_overrides
+
+    return parse_overrides(settings or ())

@@ -1,0 +1,1 @@
+"""Pipelines: five stages in a row, and the TOML that describes them."""

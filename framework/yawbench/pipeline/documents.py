@@ -1,0 +1,124 @@
+"""Reading TOML files and `--set` values, and saying where a mistake in them lies."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from yawbench.errors import YawbenchError
+from yawbench.stages.options import FileText
+
+MAX_FILE_BYTES = 1 << 20
+MAX_DEPTH = 32
+
+
+class Mistake(YawbenchError):
+    """What is wrong at one key of a configuration."""
+
+    def __init__(self, problem: str, key: tuple[str, ...] = ()) -> None:
+        super().__init__(problem, key)
+        self.problem, self.key = problem, key
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.key)}: {self.problem}" if self.key else self.problem
+
+
+@contextmanager
+def at(*key: str) -> Iterator[None]:
+    """Place whatever is found wrong in the block under `key`."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake(mistake.problem, key + mistake.key) from None
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        explained = first["type"] in ("value_error", "missing")
+        problem = first["msg"].removeprefix("Value error, ") + ("" if explained else f", not {first['input']!r}.")
+        raise Mistake(problem, key + tuple(map(str, first["loc"]))) from None
+    except (ValueError, YawbenchError) as error:
+        raise Mistake(str(error), key) from None
+
+
+@contextmanager
+def within(file: Path | None, overrides: Iterable[str] = ()) -> Iterator[None]:
+    """Name the file, and any override of the same key, in a mistake."""
+    try:
+        with at():
+            yield
+    except Mistake as mistake:
+        touching = [f"--set {key}" for key in overrides if mistake.key and set(mistake.key[-2:]) & set(key.split("."))]
+        source = " with ".join([*([str(file)] if file else []), *touching[-1:]])
+        raise YawbenchError(f"{source}: {mistake}" if source else str(mistake)) from None
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    """The file's tables. Each string remembers the file's folder, so that paths are relative to it."""
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise YawbenchError(f"{file} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for a TOML file.")
+        table: dict[str, Any] = _remembering(tomllib.loads(file.read_text(encoding="utf-8-sig")), file, 0)
+    except OSError as error:
+        raise YawbenchError(f"Can't read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise YawbenchError(f"{file} is not UTF-8 text: save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        hint = (
+            " Write a path with forward slashes, or in 'single quotes'." if re.search("escaped|hex", str(error)) else ""
+        )
+        raise YawbenchError(f"{file} is not valid TOML: {error}.{hint}") from None
+    return table
+
+
+def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` settings. A value is TOML, in which a word needs no quotes: `aligner=[asm,aam]`."""
+    overrides = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not (key and equals):
+            raise YawbenchError(f"--set takes KEY=VALUE, such as aligner=asm, not '{setting}'.")
+        overrides[key] = _value(text)
+    return overrides
+
+
+def nested(keys: Iterable[str], value: Any) -> Any:
+    """`value` under one table for each of `keys`."""
+    for key in reversed(list(keys)):
+        value = {key: value}
+    return value
+
+
+def merged(base: Any, change: Any) -> Any:
+    """`base` with `change` laid over it. Tables merge, except that one with `use` names a new stage."""
+    if not isinstance(change, Mapping) or "use" in change or base is None:
+        return change
+    if isinstance(base, list):
+        return [merged(choice, change) for choice in base]
+    if not isinstance(base, Mapping):
+        base = {"use": base}
+    return {**base, **{key: merged(base.get(key), value) for key, value in change.items()}}
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        if re.fullmatch(r"\[[^\[\]{}]*\]", text):
+            return [_value(item.strip()) for item in text[1:-1].split(",")]
+        return text
+
+
+def _remembering(value: Any, file: Path, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, dict):
+        return {key: _remembering(item, file, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_remembering(item, file, depth + 1) for item in value]
+    if isinstance(value, str):
+        value = FileText(value)
+        value.folder = file.parent.absolute()
+    return value

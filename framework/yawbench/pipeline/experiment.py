@@ -1,0 +1,159 @@
+"""An experiment: the data, and the pipelines to compare on it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yawbench.errors import YawbenchError, unknown
+from yawbench.pipeline.building import PIPELINE_KEYS, build, inherited
+from yawbench.pipeline.documents import Mistake, at, merged, nested, read_toml, within
+from yawbench.pipeline.grid import refuse_beyond_limit
+from yawbench.pipeline.pipeline import Pipeline, PipelineSource
+from yawbench.pipeline.sources import DataTable
+from yawbench.plugins.registry import Registry
+from yawbench.stages.base import Stage
+from yawbench.stages.options import Options
+
+Selection = Sequence[PipelineSource] | Mapping[str, PipelineSource]
+
+
+class _Document(Options):
+    description: str = ""
+    data: DataTable = DataTable()
+    pipelines: dict[str, Any] = {}
+    run: list[str] = []
+    by: list[str] = []
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`by` names the dataset's columns that results are also grouped by."""
+
+    description: str
+    data: DataTable
+    pipelines: Sequence[Pipeline]
+    by: Sequence[str]
+
+
+def load_experiment(
+    file: Path | None,
+    selection: Selection,
+    overrides: Mapping[str, Any],
+    registry: Registry,
+    allow_programs: bool = False,
+    default: Sequence[str] = (),
+) -> Experiment:
+    """Read and check everything. The pipelines are `selection`, else the file's `run` or tables, else `default`."""
+    table = read_toml(file) if file else {}
+    with within(file, overrides):
+        if isinstance(table.get("data"), str):
+            table["data"] = {"path": table["data"]}
+        changes = []
+        for key, value in overrides.items():
+            keys = key.split(".")
+            if keys[0] in _Document.model_fields and keys[0] != "pipelines":
+                table = merged(table, nested(["data", "path"] if keys == ["data"] else keys, value))
+            else:
+                changes.append((key, value))
+        document = _Document.model_validate(table)
+        tables = dict(document.pipelines)
+        names, untrusted = _select(selection or document.run or list(tables) or default, tables, registry)
+        for key, value in changes:
+            _define(key, value, tables, names, registry)
+        pipelines = []
+        for name in names:
+            with at(*(("pipelines", name) if name in {*tables, *registry.offers["pipeline"]} else ())):
+                complete = inherited(name, tables, registry)
+                for key, value in changes:
+                    if (keys := _keys_for(name, key)) and keys != ["extends"]:
+                        complete = merged(complete, nested(keys, value))
+                pipelines += build(name, complete, registry)
+            refuse_beyond_limit(len(pipelines))
+    for pipeline in pipelines:
+        if not allow_programs and (file or untrusted):
+            refuse_programs(pipeline.stages(), str(file or untrusted))
+    return Experiment(document.description, document.data, pipelines, document.by)
+
+
+def load_pipeline(
+    source: PipelineSource, overrides: Mapping[str, Any], plugins: Iterable[Any], allow_programs: bool
+) -> Pipeline:
+    """See `Pipeline.load`."""
+    if isinstance(source, Pipeline) and not overrides:
+        return source
+    pipelines = load_experiment(None, [source], overrides, Registry.including(plugins), allow_programs).pipelines
+    if len(pipelines) != 1:
+        names = ", ".join(pipeline.name for pipeline in pipelines[:8])
+        raise YawbenchError(f"One pipeline is needed, and this gives {len(pipelines)} ({names}): use FILE.toml:NAME.")
+    return pipelines[0]
+
+
+def refuse_programs(stages: Iterable[Stage], source: str) -> None:
+    """A file may have come from anyone, so it runs no program unless the user says so."""
+    for stage in stages:
+        if stage.runs_programs:
+            raise YawbenchError(
+                f"{source} would have the {stage.kind} '{stage.name}' run a program on this machine: {stage.spec()}. "
+                "If you trust it, add --allow-programs (in Python, allow_programs=True)."
+            )
+
+
+def _select(selection: Selection, tables: dict[str, Any], registry: Registry) -> tuple[list[str], Path | None]:
+    """The names to run, and a file that some came from. What is not yet in `tables` is added to them."""
+    names: list[str] = []
+    file = None
+    items = selection.items() if isinstance(selection, Mapping) else (("", source) for source in selection)
+    for label, source in items:
+        if isinstance(source, Pipeline):
+            found = {label or source.name: _table_of(source)}
+        elif isinstance(source, Mapping):
+            found = {label or f"custom-{len(names) + 1}".removesuffix("-1"): source}
+        elif source in tables or ".toml" not in str(source):
+            found = {label: {"extends": source}} if label and label != source else {}
+            names += [] if found else [str(source)]
+        else:
+            stem, suffix, name = str(source).rpartition(".toml")
+            file = Path(stem + suffix)
+            found = _tables_in(file, name.removeprefix(":"), registry)
+        if taken := found.keys() & names:
+            raise Mistake(f"two pipelines are called '{min(taken)}'.")
+        tables |= found
+        names += found
+    return list(dict.fromkeys(names)), file
+
+
+def _tables_in(file: Path, name: str, registry: Registry) -> dict[str, Any]:
+    """The complete tables of the pipelines that another experiment runs, or of the one named."""
+    table = read_toml(file)
+    with within(file):
+        document = _Document.model_validate(table | {"data": {}})
+        names = [name] if name else document.run or list(document.pipelines)
+        return {name: inherited(name, document.pipelines, registry) for name in names}
+
+
+def _table_of(pipeline: Pipeline) -> dict[str, Any]:
+    gallery = {stage.kind: stage for stage in pipeline.gallery.stages if stage not in pipeline.probe.stages}
+    return {stage.kind: stage for stage in pipeline.probe.stages} | {
+        "gallery": gallery,
+        "description": pipeline.description,
+    }
+
+
+def _keys_for(name: str, key: str) -> list[str]:
+    """The path that an override has in the pipeline of that name: empty when it is meant for another."""
+    for prefix in (f"pipelines.{name}.", f"{name}."):
+        if key.startswith(prefix):
+            return key.removeprefix(prefix).split(".")
+    return key.split(".") if key.split(".")[0] in PIPELINE_KEYS else []
+
+
+def _define(key: str, value: Any, tables: dict[str, Any], names: Sequence[str], registry: Registry) -> None:
+    """Write an override of one pipeline into its table, so that its heirs follow; refuse one that hits none."""
+    for name in dict.fromkeys([*names, *tables]):
+        keys = _keys_for(name, key)
+        if keys == ["extends"] or (keys and name in tables and keys != key.split(".")):
+            tables[name] = merged(tables.get(name, {}), nested(keys, value))
+    if not any(_keys_for(name, key) for name in [*names, *tables]):
+        first = key.removeprefix("pipelines.").split(".")[0]
+        raise Mistake(f"--set {key}: {unknown('key', first, {*PIPELINE_KEYS, *_Document.model_fields, *names})}")

@@ -1,0 +1,85 @@
+"""Workers of a Dask cluster."""
+
+import socket
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+
+from yawbench import IMPORTED_AT
+from yawbench.errors import YawbenchError
+from yawbench.pipeline.pipeline import check_ready
+from yawbench.progress import console
+from yawbench.running.fingerprints import Fingerprints, changed_since
+from yawbench.running.pool import Results, one_thread, work
+from yawbench.running.shipping import unpack
+from yawbench.running.worker import Task
+
+_CONNECT_SECONDS = 10
+_verified: set[bytes] = set()
+
+
+class ClusterPool:
+    """A client of the scheduler at `address`. Dask itself gives a dead worker's tasks to another."""
+
+    def __init__(self, package: bytes, address: str, expected: Mapping[str, str]) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise YawbenchError('--scheduler needs Dask: in the checkout, run pip install ".[dask]".') from None
+        try:
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise YawbenchError(f"No Dask scheduler answers at {address}: {error}") from error
+        self.package, self.expected = package, expected
+        self.crash: type[BaseException] = distributed.KilledWorker
+        self._executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            console.print(f"Waiting for a worker to join {address}.")
+            self._client.wait_for_workers(1)
+        # A lambda travels by value, so it runs where yawbench is not installed.
+        installed = self._client.run(lambda: __import__("importlib.util").util.find_spec("yawbench") is not None)
+        if lacking := [worker for worker, found in installed.items() if not found]:
+            self.close()
+            raise YawbenchError(f"yawbench is not installed on the worker {', '.join(lacking)}.")
+
+    @property
+    def size(self) -> int:
+        """Asked anew each time, since a queueing system adds workers as it finds room."""
+        return max(1, sum(self._client.nthreads().values()))
+
+    def submit(self, tasks: Sequence[Task]) -> Future[Results]:
+        # Dask would take the tuples among plain arguments for its own tasks.
+        future: Future[Results] = self._executor.submit(_Job(self.package, self.expected, tasks))
+        return future
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+class _Job:
+    def __init__(self, package: bytes, expected: Mapping[str, str], tasks: Sequence[Task]) -> None:
+        self.package, self.expected, self.tasks = package, expected, tasks
+
+    def __call__(self) -> Results:
+        try:
+            if self.package not in _verified:
+                self._verify()
+                _verified.add(self.package)
+            with one_thread():
+                return work(self.package, self.tasks)
+        except YawbenchError as error:
+            raise type(error)(f"On the worker at {socket.gethostname()}: {error}") from None
+
+    def _verify(self) -> None:
+        """A worker with other code or models would mix other results into the run."""
+        try:
+            stages = unpack(self.package).stages
+        except (ImportError, AttributeError) as error:
+            raise YawbenchError(f"a plugin is missing ({error}). Install it on every worker.") from None
+        check_ready(part for stage in stages for part in stage.walk())
+        fingerprints = Fingerprints()
+        found = fingerprints.portable(stages)
+        if differing := [name for name, value in self.expected.items() if found.get(name, value) != value]:
+            raise YawbenchError(f"these differ from the client's: {', '.join(differing)}. Install the same on both.")
+        if changed_since(fingerprints.files, IMPORTED_AT):
+            raise YawbenchError("yawbench or a plugin was edited after this worker loaded it. Restart the workers.")

@@ -1,0 +1,135 @@
+"""Running rows of stages over samples, with the same outcomes however the work is spread."""
+
+import statistics
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from yawbench.datasets.model import Sample
+from yawbench.errors import YawbenchError
+from yawbench.pipeline.pipeline import check_ready
+from yawbench.progress import track
+from yawbench.running.fingerprints import Fingerprints
+from yawbench.running.plan import Plan
+from yawbench.running.pool import LocalPool, Pool, Results, one_thread
+from yawbench.running.shipping import pack
+from yawbench.running.worker import Outcome, Task, Worker
+from yawbench.stages.base import Stage
+from yawbench.stages.values import Labels
+
+__all__ = ["Outcome", "Request", "Runner"]
+
+Request = tuple[Sequence[Stage], Sequence[Sample]]
+"""The first one to five stages of a chain, and the samples to take through them."""
+
+_Part = tuple[Sequence[Task], Results]
+_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`jobs` processes (all cores for None, this process for 1), or the Dask cluster at `scheduler`."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise YawbenchError(f"--jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
+
+    def run(self, requests: Sequence[Request], description: str = "Photographs") -> list[list[Outcome]]:
+        """An outcome for each sample of each request. Steps that requests share are computed once."""
+        check_ready(part for stages, _ in requests for stage in stages for part in stage.walk())
+        plan, fingerprints = Plan(self.cache), Fingerprints()
+        keys = [plan.add(stages, fingerprints) for stages, _ in requests]
+        wanted: dict[Sample, dict[str, None]] = defaultdict(dict)
+        for key, (_, samples) in zip(keys, requests, strict=True):
+            for sample in samples:
+                wanted[sample][key] = None
+        # Labels travel only with a run in which some stage exists to return them.
+        blank = None if any(step.sees_labels for step in plan.steps.values()) else Labels()
+        tasks = {
+            sample: Task(sample.key, sample.source, blank or sample.labels, tuple(steps))
+            for sample, steps in wanted.items()
+        }
+        finished = self._finished(plan, deque(tasks.values()), fingerprints)
+        with closing(finished):
+            done = ((id(task), outcomes) for part in finished for task, outcomes in zip(*part, strict=True))
+            results = dict(track(done, description, len(tasks)))
+        return [
+            _warmed([results[id(tasks[sample])][tasks[sample].wanted.index(key)] for sample in samples])
+            for key, (_, samples) in zip(keys, requests, strict=True)
+        ]
+
+    def _finished(self, plan: Plan, tasks: deque[Task], fingerprints: Fingerprints) -> Generator[_Part, None, None]:
+        from loky import cpu_count
+
+        worker = Worker(plan)
+        # Workers take a while to start, so they start only at the first photograph that is not in the cache.
+        while tasks and (recalled := worker.recall([tasks[0]])):
+            yield [tasks.popleft()], recalled
+        if not tasks:
+            return
+        jobs = self.jobs or cpu_count()
+        if self.scheduler is None and jobs == 1:
+            while tasks:
+                batch = _take(tasks, _BATCH)
+                with one_thread():
+                    results = worker.work(batch)
+                yield batch, results
+            return
+        package = pack(plan, {type(part) for stage in plan.stages for part in stage.walk()})
+        if self.scheduler is None:
+            pool: Pool = LocalPool(package, min(jobs, -(-len(tasks) // 4)))
+        else:
+            from yawbench.running.cluster import ClusterPool
+
+            pool = ClusterPool(package, self.scheduler, fingerprints.portable(plan.stages))
+        with closing(pool):
+            yield from _spread(pool, tasks)
+
+
+def _spread(pool: Pool, tasks: deque[Task]) -> Iterator[_Part]:
+    """Keep every worker fed, with batches that shrink towards the end so that all finish together."""
+    running: dict[Future[Results], list[Task]] = {}
+    suspects: list[Task] = []
+    while tasks or running:
+        slots = 2 * pool.size
+        while tasks and len(running) < slots and not suspects:
+            batch = _take(tasks, min(_BATCH, -(-len(tasks) // slots)))
+            running[pool.submit(batch)] = batch
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            batch = running.pop(future)
+            if isinstance(future.exception(), pool.crash):
+                suspects += batch
+            else:
+                yield batch, future.result()
+        while suspects and not running:
+            yield _alone(pool, suspects.pop(0))
+
+
+def _alone(pool: Pool, task: Task) -> _Part:
+    """Try again a photograph that was under way when a worker died. A second death shows that it is the cause."""
+    try:
+        return [task], pool.submit([task]).result()
+    except pool.crash:
+        raise YawbenchError(
+            f"A worker died twice while working on {task.name}: it ran out of memory, or a library crashed. "
+            f"Try that photograph with `yawbench inspect`. What was finished is in the cache."
+        ) from None
+
+
+def _take(tasks: deque[Task], count: int) -> list[Task]:
+    return [tasks.popleft() for _ in range(min(count, len(tasks)))]
+
+
+def _warmed(outcomes: list[Outcome]) -> list[Outcome]:
+    """Give the calls that loaded a model or compiled code the median time of that stage's other calls."""
+    for kind in {kind for outcome in outcomes for kind in outcome.cold}:
+        if warm := [outcome.ms[kind] for outcome in outcomes if kind in outcome.ms and kind not in outcome.cold]:
+            usual = {kind: statistics.median(warm)}
+            outcomes = [replace(item, ms={**item.ms, **usual}) if kind in item.cold else item for item in outcomes]
+    return outcomes

@@ -1,0 +1,51 @@
+"""Sending stages to workers, those from a single file or a notebook too. Nothing here is ever stored."""
+
+import io
+import pickle
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+
+from yawbench.errors import PluginError
+from yawbench.plugins.files import PluginFile
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, item: Any) -> Any:
+        # Before Python 3.12 a cached_property holds a lock, which can't be pickled.
+        if isinstance(item, cached_property):
+            return cached_property, (item.func,), {"attrname": item.attrname}
+        return super().reducer_override(item)
+
+
+def dumps(item: Any) -> bytes:
+    buffer = io.BytesIO()
+    try:
+        _Pickler(buffer).dump(item)
+    except (pickle.PicklingError, TypeError) as error:
+        raise PluginError(
+            f"A stage defined in this script or notebook uses something that can't be copied ({error}). "
+            "Create it in a functools.cached_property of the stage, not as a global."
+        ) from error
+    return buffer.getvalue()
+
+
+def is_importable(cls: type) -> bool:
+    """Whether another process finds the class by its name."""
+    return cls.__module__ != "__main__" and getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls
+
+
+def pack(item: Any, classes: Iterable[type]) -> bytes:
+    """`item` with the source of each single-file plugin that defines one of `classes`."""
+    files = {PluginFile.of(base.__module__) for cls in classes for base in cls.__mro__} - {None}
+    return pickle.dumps((files, dumps(item)))
+
+
+def unpack(package: bytes) -> Any:
+    files, content = pickle.loads(package)
+    for file in files:
+        file.load()
+    return pickle.loads(content)
