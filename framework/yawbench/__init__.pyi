@@ -62,3 +62,13 @@ from .catalogue import list_plugins as list_plugins
 from .comparison.compare import Comparison as Comparison
 from .datasets.manifest import write_manifest as write_manifest
 from .datasets.protocols import choose_protocol as choose_protocol
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.inputs import Analysis as Analysis
+from .evaluation.inputs import Photo as Photo
+from .evaluation.inputs import Run as Run
+from .evaluation.inputs import ScoredPairs as ScoredPairs
+from .evaluation.inputs import ScoreLists as ScoreLists
+from .evaluation.inputs import ScoreMatrix as ScoreMatrix
+from .evaluation.inputs import System as System
+from .evaluation.result import Result as Result
+from .evaluation.roc import Roc as Roc

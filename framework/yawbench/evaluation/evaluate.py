@@ -1,0 +1,74 @@
+"""Evaluate systems side by side."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from yawbench.errors import YawbenchError
+from yawbench.evaluation.assessment import Assessment, assess
+from yawbench.evaluation.comparisons import add_gains, compare_all, grid_effects, headline
+from yawbench.evaluation.folds import ONE_FOLD
+from yawbench.evaluation.groups import BINNED, check_columns, yaws_are_binned
+from yawbench.evaluation.inputs import Analysis, Run, ScoredPairs, ScoreLists, System
+from yawbench.evaluation.result import Result
+from yawbench.evaluation.thresholds import fixed_thresholds
+from yawbench.evaluation.wording import listed
+
+MIN_RESAMPLES, MAX_RESAMPLES = 100, 100_000
+FEW_PEOPLE = 10
+
+
+def check_analysis(analysis: Analysis, names: Sequence[str], columns: Collection[str]) -> None:
+    """Refuse now what `evaluate` would refuse after the work. `columns` are those of the dataset's probes."""
+    if analysis.resamples and not MIN_RESAMPLES <= analysis.resamples <= MAX_RESAMPLES:
+        raise YawbenchError(f"Resamples must be 0, or from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}.")
+    if analysis.seed < 0:
+        raise YawbenchError("The seed can't be negative.")
+    check_columns(analysis.by, columns)
+    fixed_thresholds(analysis, names)
+
+
+def evaluate(systems: Iterable[System], run: Run | None = None, analysis: Analysis | None = None) -> Result:
+    """Measure each system, test them against one another, and give the verdict. Nothing is written."""
+    run, analysis = run or Run(), analysis or Analysis()
+    assessments: list[Assessment] = []
+    for system in systems:
+        if any(system.name == one.name for one in assessments):
+            raise YawbenchError(f"Two systems are named '{system.name}'.")
+        check_analysis(analysis, [], {column for probe in system.probes for column in probe.columns})
+        assessments.append(assess(system, analysis, fixed_thresholds(analysis, [system.name])[system.name]))
+    if not assessments:
+        raise YawbenchError("There is nothing to evaluate.")
+    metric = headline(assessments)
+    for assessment in assessments:
+        add_gains(assessment, metric)
+    comparisons = [test for name in dict.fromkeys([metric, "eer"]) for test in compare_all(assessments, name)]
+    notes = list(dict.fromkeys([*run.notes, *_notes([one.system for one in assessments], analysis)]))
+    effects = list(grid_effects(assessments, metric))
+    return Result(replace(run, notes=notes), analysis, assessments, metric, comparisons, effects)
+
+
+def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:
+    """What a reader would otherwise misread."""
+    if anonymous := [system.name for system in systems if isinstance(system.scores, ScoreLists)]:
+        yield (
+            f"The scores of {listed(anonymous)} name no people, so their intervals are pair-level and their tests "
+            "unpaired. Such intervals are too narrow if one person is in several pairs."
+        )
+    named = [system for system in systems if system.probes]
+    persons = {frozenset(probe.person for probe in system.probes) for system in named}
+    if len(persons) > 1:
+        yield "The systems were not all tried on the same people. Tests between those that differ are unpaired."
+    if persons and (fewest := min(map(len, persons))) < FEW_PEOPLE:
+        yield f"The probes show only {fewest} {'person' if fewest == 1 else 'people'}, so intervals are wide and rough."
+    if any(yaws_are_binned(system.probes) for system in named):
+        yield BINNED
+    folds = [system.scores.fold for system in named if isinstance(system.scores, ScoredPairs)]
+    if any(fold is not None and len(np.unique(fold)) == 1 for fold in folds):
+        yield ONE_FOLD
+    crowded = {system.name: len({p.key for p in (*system.probes, *system.gallery) if p.faces > 1}) for system in named}
+    if counts := [f"{count:,} for {name}" for name, count in crowded.items() if count]:
+        yield f"Photographs with several faces, of which the largest was used: {listed(counts)}."
+    if analysis.thresholds:
+        yield f"The metrics named @fixed use the thresholds of {analysis.thresholds}."

@@ -1,0 +1,67 @@
+"""The verdict and the tables on standard output."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from yawbench.evaluation.result import Result
+from yawbench.report.summary import Cell, Sheet, main_sheets
+
+_LOG_WIDTH = 160
+_GAP = 3
+
+
+def show(result: Result) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for note in result.notes:
+        console.print(_plain(f"Note: {note}"), style="yellow", soft_wrap=True)
+    for line in result.verdict.splitlines():
+        console.print(_plain(line), style="bold", soft_wrap=True)
+    show_sheets(main_sheets(result))
+    if result.analysis.resamples:
+        console.print("\nIn brackets: 95% intervals. A failure counts as a miss.", style="dim", soft_wrap=True)
+
+
+def show_sheets(sheets: Sequence[Sheet]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    for sheet in sheets:
+        console.print(f"\n{_plain(sheet.title)}", style="bold", soft_wrap=True)
+        for table in _tables(sheet, console.width):
+            console.print(table)
+
+
+def _tables(sheet: Sheet, width: int) -> Iterator[Table]:
+    """The sheet in as many parts as it takes for no figure to be cut."""
+    rows = [[Text(_plain(name)) for name in sheet.columns], *([_text(cell) for cell in row] for row in sheet.rows)]
+    widths = [max(cell_len(row[column].plain) for row in rows) + _GAP for column in range(len(sheet.columns))]
+    room = width - min(sum(widths[: sheet.labels]), width // 2)
+    parts: list[list[int]] = [[]]
+    for column in range(sheet.labels, len(widths)):
+        if parts[-1] and sum(widths[other] for other in (*parts[-1], column)) > room:
+            parts.append([])
+        parts[-1].append(column)
+    for part in parts:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        shown = [*range(sheet.labels), *part]
+        for column in shown:
+            table.add_column(rows[0][column], overflow="fold", no_wrap=column in part)
+        for row in rows[1:]:
+            table.add_row(*(row[column] for column in shown))
+        yield table
+
+
+def _text(cell: Cell) -> Text:
+    interval = f" [{cell.interval}]" if cell.interval else ""
+    return Text.assemble((_plain(cell.text), "bold" if cell.best else ""), (interval, "dim"))
+
+
+def _plain(text: str) -> str:
+    """Without the control characters by which a name could command the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
