@@ -1,0 +1,85 @@
+"""A generated person made ready to be photographed: a bent mesh and a texture with skin, hair and a shirt."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from yawbench import Floats, Image
+from yawbench.toolkit.lighting import blur
+from yawbench.toolkit.raster import rasterise, vertex_normals
+from yawbench_plugins.head.hair import Hair
+from yawbench_plugins.head.model import LOG_OFFSET, Head, Mesh, ramp
+from yawbench_plugins.head.person import Person
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """`vertices` and `normals` (n, 3) in the head's frame, and the RGB `texture`."""
+
+    mesh: Mesh
+    vertices: Floats
+    normals: Floats
+    texture: Image
+
+
+@dataclass(frozen=True, eq=False)
+class Workshop:
+    """Builds figures from a head, and keeps what they all need."""
+
+    head: Head
+
+    def build(self, person: Person, rng: np.random.Generator) -> Figure:
+        mesh, hair = self.head.mesh, Hair.draw(person.fairness, rng)
+        vertices = mesh.bent(person.moves).vertices + hair.volume(mesh, self._normals, rng)
+        texture = self._dress(self._blemish(self._skin(person), rng), rng)
+        texture = hair.paint(texture, self._places, self._ears, rng)
+        pixels = np.asarray(cv2.convertScaleAbs(np.maximum(texture, 0)), np.uint8)
+        return Figure(mesh, vertices, vertex_normals(vertices, mesh.triangles), pixels)
+
+    def _skin(self, person: Person) -> Floats:
+        """The whole texture in levels. The two sides' coefficients meet smoothly at the midline."""
+        middle, lean = person.skin.mean(axis=0), (person.skin[1] - person.skin[0]) / 2
+        weights = (np.array([middle, lean]) * self.head.skin_steps).astype(np.float32)
+        both, stray = (weights @ self._modes).reshape(2, *self.head.skin.shape)
+        both += self.head.skin
+        stray *= ramp(np.arange(both.shape[1], dtype=np.float32), 0, 20)[:, None]
+        return np.asarray(np.exp(np.hstack([(both - stray)[:, :0:-1], both + stray])) - np.float32(LOG_OFFSET))
+
+    def _blemish(self, texture: Floats, rng: np.random.Generator) -> Floats:
+        """Add the pores and moles that pooling averaged away."""
+        height, width = texture.shape[:2]
+        moles = np.zeros((height, width), np.float32)
+        count = rng.integers(0, 25)
+        moles[rng.integers(height, size=count), rng.integers(width, size=count)] = rng.uniform(0.5, 2.5, count)
+        grain = blur(rng.standard_normal((height, width), np.float32), 0.8) * np.float32(rng.uniform(0.02, 0.06))
+        return np.asarray(texture * (1 + grain - blur(moles, 1))[..., None])
+
+    def _dress(self, texture: Floats, rng: np.random.Generator) -> Floats:
+        x, y, z = self._places
+        neckline = 158 + rng.uniform(25, 55) * ramp(z, 45, -25) * ramp(np.abs(x), 85, 0)
+        cloth = (rng.uniform(35, 190) * rng.uniform(0.7, 1.2, 3)).astype(np.float32)
+        fold = 0.8 + 0.2 * ramp(y - neckline, 6, 12)
+        return np.asarray(texture + ramp(y - neckline, -2, 2)[..., None] * (cloth * fold[..., None] - texture))
+
+    @cached_property
+    def _modes(self) -> Floats:
+        return self.head.skin_modes.reshape(len(self.head.skin_modes), -1).astype(np.float32)
+
+    @cached_property
+    def _normals(self) -> Floats:
+        return vertex_normals(self.head.mesh.vertices, self.head.mesh.triangles)
+
+    @cached_property
+    def _places(self) -> Floats:
+        """x, y and z (3, h, w) of each texel on the mean mesh."""
+        mesh, size = self.head.mesh, self.head.texture_size
+        places = rasterise(mesh.texels(size), mesh.skin_triangles, size).interpolate(mesh.vertices)
+        return np.ascontiguousarray(np.moveaxis(places, -1, 0))
+
+    @cached_property
+    def _ears(self) -> Floats:
+        mesh, size = self.head.mesh, self.head.texture_size
+        covered = rasterise(mesh.texels(size), mesh.triangles[mesh.ears[mesh.triangles[:, 0]]], size).covered
+        return blur(cv2.dilate(covered.astype(np.uint8), np.ones((3, 3))), 0.7)
