@@ -1,0 +1,138 @@
+"""AdaBoost (table 2) on quantised feature values.
+
+Each feature's values are put in bins once. A round is then one weighted histogram for each feature, with no sort.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numba import njit
+
+from yawbench import Array, Floats
+from yawbench_plugins.yang.boosting.features import CORNERS
+
+WeakLearner = Literal["threshold", "table"]
+BINS = {"threshold": 32, "table": 16}
+_SPREAD = 2.5
+"""The bins cover this many standard deviations on either side of a feature's mean."""
+_TABLE_PRIOR = 2e-3
+_TABLE_RATE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """`places` (F, N) is the bin of each feature on each sample, and `bins` (F, 2) is as in `Cascade`."""
+
+    places: Array
+    bins: Floats
+    size: int
+
+    @classmethod
+    def of(cls, integrals: Floats, terms: Array, size: int) -> Self:
+        """Evaluate the features `terms` on `normalised_integrals`, in `size` bins."""
+        places, bins = np.empty((len(terms), integrals.shape[-1]), np.uint8), np.empty((len(terms), 2), np.float32)
+        _quantise(integrals, terms, size, places, bins)
+        return cls(places, bins, size)
+
+
+def boost_round(
+    table: FeatureTable, is_face: Array, weights: Floats, learner: WeakLearner, trim: float = 0.0
+) -> tuple[int, Floats]:
+    """Steps 2 and 3: the best feature under `weights` (N,), which sum to one, and its vote for each bin.
+
+    The lightest samples, with `trim` of the weight in all, have no say in the choice of the feature.
+    """
+    ascending = np.sort(weights)
+    heavy = weights >= ascending[np.searchsorted(np.cumsum(ascending), trim)]
+    others, faces = (
+        _histograms(table.places, np.flatnonzero(chosen).astype(np.uint32), weights[chosen].astype("f4"), table.size)
+        for chosen in (heavy & ~is_face, heavy & is_face)
+    )
+    best = int(_losses(others, faces, learner == "table").argmin())
+    others, faces = (np.bincount(table.places[best], weights * side, table.size) for side in (~is_face, is_face))
+    votes = table_votes(others, faces) if learner == "table" else threshold_votes(others, faces)
+    return best, votes.astype(np.float32)
+
+
+def threshold_votes(others: Floats, faces: Floats) -> Floats:
+    """Eq. 9: the threshold and parity of least error ε, voting ±α/2 with α = log((1 - ε) / ε)."""
+    errors = np.cumsum(faces - others) + others.sum()  # of calling everything above a bin a face
+    threshold = np.abs(errors - 0.5).argmax()
+    error = np.clip(errors[threshold], 1e-4, 1 - 1e-4)
+    votes: Floats = np.where(np.arange(len(faces)) > threshold, 0.5, -0.5) * np.log((1 - error) / error)
+    return votes
+
+
+def table_votes(others: Floats, faces: Floats) -> Floats:
+    """Real AdaBoost: half the log odds of each bin, smoothed and shrunk so that sparse bins say little."""
+    others, faces = (np.convolve(np.pad(h, 1, "edge"), [0.2, 0.6, 0.2], "valid") for h in (others, faces))
+    return np.asarray(_TABLE_RATE * 0.5 * np.log((faces + _TABLE_PRIOR) / (others + _TABLE_PRIOR)))
+
+
+def sample_weights(sums: Floats, is_face: Array) -> Floats:
+    """Steps 1 and 4 in closed form, for samples with these sums so far, with half of the weight on the faces."""
+    exponents = np.where(is_face, -sums, sums).astype(np.float64)
+    weights = np.empty(len(sums))
+    for side in (is_face, ~is_face):
+        # The cap keeps a few mislabelled samples from taking over.
+        own = np.exp(np.minimum(exponents[side] - np.quantile(exponents[side], 0.995), 0))
+        weights[side] = own / own.sum() / 2
+    return weights
+
+
+@njit(cache=True, fastmath=True)
+def _quantise(integrals: Floats, terms: Array, size: int, places: Array, bins: Floats) -> None:
+    count = integrals.shape[-1]
+    values = np.empty(count, np.float32)
+    for f in range(len(terms)):
+        values[:] = 0
+        for k in range(CORNERS):
+            row, factor = integrals[terms[f, k, 0], terms[f, k, 1], terms[f, k, 2]], np.float32(terms[f, k, 3])
+            for i in range(count if factor else 0):
+                values[i] += factor * row[i]
+        mean = square = np.float32(0)
+        for i in range(count):
+            mean += values[i]
+            square += values[i] * values[i]
+        slope = np.float32(size / (2 * _SPREAD * np.sqrt(max(square / count - (mean / count) ** 2, 1e-6))))
+        offset = np.float32(size / 2 - slope * mean / count)
+        bins[f, 0], bins[f, 1] = slope, offset
+        for i in range(count):
+            places[f, i] = np.int32(min(max(values[i] * slope + offset, np.float32(0)), np.float32(size - 1)))
+
+
+@njit(cache=True)
+def _histograms(places: Array, samples: Array, weights: Floats, size: int) -> Floats:
+    """The weight in each bin of each feature. Four features at a time hide the latency of the additions."""
+    features = len(places)
+    result = np.zeros((features + 3, size), np.float32)
+    for f in range(0, features, 4):
+        a, b = places[f], places[min(f + 1, features - 1)]
+        c, d = places[min(f + 2, features - 1)], places[min(f + 3, features - 1)]
+        ha, hb, hc, hd = result[f], result[f + 1], result[f + 2], result[f + 3]
+        for i in range(len(samples)):
+            sample, weight = samples[i], weights[i]
+            pa, pb, pc, pd = a[sample], b[sample], c[sample], d[sample]
+            ha[pa] += weight
+            hb[pb] += weight
+            hc[pc] += weight
+            hd[pd] += weight
+    return result[:features]
+
+
+@njit(cache=True, fastmath=True)
+def _losses(others: Floats, faces: Floats, table: bool) -> Floats:
+    """For each feature, its best threshold's error or, for a table, the overlap of the two histograms."""
+    losses = np.zeros(len(faces))
+    for f in range(len(faces)):
+        if table:
+            for b in range(faces.shape[1]):
+                losses[f] += np.sqrt(others[f, b] * faces[f, b])
+        else:
+            error, total = others[f].sum(), others[f].sum() + faces[f].sum()
+            losses[f] = total
+            for b in range(faces.shape[1]):
+                error += faces[f, b] - others[f, b]
+                losses[f] = min(losses[f], error, total - error)
+    return losses

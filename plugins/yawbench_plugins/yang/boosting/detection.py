@@ -1,0 +1,100 @@
+"""Finding faces with the five classifiers, and comparing their sums on one face (§4.2.5)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from yawbench import Array, Box, Floats, Image, Mask
+from yawbench.toolkit.transforms import grey
+from yawbench_plugins.yang.boosting.cascade import VIEWS, Cascade, five_views, scan
+from yawbench_plugins.yang.boosting.features import PATCH
+from yawbench_plugins.yang.boosting.pyramid import BORDER, FACE, Level, cut, overlaps, pyramid
+from yawbench_plugins.yang.boosting.skin import enough_skin, skin_mask
+
+_SAME_FACE = 0.35
+_INSIDE = 0.5
+_SURE = 3.0
+_SLACK = 2
+"""How many of a window's pixels another detector's box may be off."""
+_SCALES = (0.88, 1.0, 1.14)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifiers:
+    """The five views' classifiers. `unit` is the support at which backgrounds gave the trained false-alarm rate."""
+
+    cascades: Sequence[Cascade]
+    channels: int
+    unit: float = 1.0
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        cascades = five_views([Cascade.from_arrays(arrays, view) for view in VIEWS])
+        return cls(cascades, int(arrays["channels"]), float(arrays["unit"]))
+
+    def find(self, image: Image, smallest: float, factor: float, skin_first: bool = False) -> Floats:
+        """Faces as rows of (centre x, centre y, side, support), the strongest first.
+
+        With `skin_first`, the rest of the image is scanned only if its skin holds no sure face: colour says
+        nothing in a grey photograph or under a cast.
+        """
+        levels = list(pyramid(grey(image), smallest, factor))
+        if not (skin_first and levels):
+            return merge_overlaps(self.hits(levels, [None] * len(levels)))
+        mask = skin_mask(np.asarray(cv2.resize(image, levels[0].size)))
+        on_skin = [_by_corner(enough_skin(mask, level.size)) for level in levels]
+        hits = self.hits(levels, on_skin)
+        faces = merge_overlaps(hits)
+        if len(faces) and faces[0, 3] >= _SURE:
+            return faces
+        return merge_overlaps(np.concatenate([hits, self.hits(levels, [~allowed for allowed in on_skin])]))
+
+    def hits(self, levels: Sequence[Level], allowed: Sequence[Mask | None]) -> Floats:
+        """The windows that some classifier accepts, as rows of (centre x, centre y, side, support)."""
+        floors = np.array([cascade.floors[-1] for cascade in self.cascades])
+        found = [np.zeros((0, 4))]
+        for level, where in zip(levels, allowed, strict=True):
+            sums = scan(self.cascades, level.grey, self.channels, where)
+            views, rows, columns = np.unravel_index(np.flatnonzero(sums > -np.inf), sums.shape)
+            support = (sums[views, rows, columns] - floors[views] + 1e-3) / self.unit
+            found.append(np.column_stack([level.boxes(rows, columns), support]))
+        return np.concatenate(found)
+
+    def differences(self, image: Image, box: Box) -> Floats:
+        """Each view's sum less its alpha threshold (5,), at its best window near `box`."""
+        size = PATCH + 2 * _SLACK
+        luma = grey(image)
+        strip = np.vstack([cut(luma, Box.square(*box.centre, box.width * scale), size) for scale in _SCALES])
+        allowed = np.arange(len(strip) - PATCH + 1)[:, None] % size <= 2 * _SLACK
+        whole = [cascade.without_rejection() for cascade in self.cascades]
+        return np.asarray(scan(whole, strip, self.channels, allowed).max(axis=(1, 2)))
+
+
+def merge_overlaps(hits: Floats) -> Floats:
+    """Merge the windows (n, 4) that show one face into their weighted mean, with the sum of their support."""
+    hits = hits[np.lexsort(hits.T)[::-1]]
+    groups = []
+    while len(hits):
+        same = overlaps(hits, hits[0])[0] >= _SAME_FACE
+        members, hits = hits[same], hits[~same]
+        groups.append([*np.average(members[:, :3], axis=0, weights=members[:, 3] ** 2), members[:, 3].sum()])
+    rest = np.array(sorted(groups, key=lambda group: -group[3])).reshape(-1, 4)
+    faces = []
+    while len(rest):
+        faces.append(rest[0])
+        rest = rest[overlaps(rest, rest[0])[1] < _INSIDE]
+    return np.array(faces).reshape(-1, 4)
+
+
+def smallest_face(image: Image, pixels: float, share: float) -> float:
+    """The side at which a scan starts. In a thumbnail it is under `pixels`, so that its face is still found."""
+    shorter = min(image.shape[:2])
+    return float(max(min(pixels, shorter / 3), share * shorter, FACE))
+
+
+def _by_corner(by_centre: Mask) -> Mask:
+    inset = PATCH // 2 - BORDER
+    return by_centre[inset : 1 - inset, inset : 1 - inset]

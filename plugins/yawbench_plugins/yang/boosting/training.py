@@ -1,0 +1,137 @@
+"""Training the classifiers layer by layer, each layer on the negatives that those before it let through."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from yawbench import Array, Image, Sample, TrainingRun, YawbenchError, replacing
+from yawbench_plugins.yang.boosting.adaboost import BINS, FeatureTable, boost_round, sample_weights
+from yawbench_plugins.yang.boosting.cascade import VIEWS, Cascade, classify, five_views
+from yawbench_plugins.yang.boosting.detection import Classifiers
+from yawbench_plugins.yang.boosting.examples import Portraits, Scene
+from yawbench_plugins.yang.boosting.features import PATCH, corner_terms, normalised_integrals, rectangle_features
+
+if TYPE_CHECKING:
+    from yawbench_plugins.yang.detector import BoostedDetector
+
+    Settings = BoostedDetector.Training
+
+_YAWS = {"profile": (-110.0, -60.0), "half": (-66.0, -20.0), "front": (-26.0, 26.0)}
+_RIVAL_YAWS = {"profile": (-25.0, 110.0), "half": (20.0, 110.0), "front": (65.0, 110.0)}
+"""Faces that count against a view, so that the five sums can tell the pose."""
+_HELD_OUT_EVERY = 6
+_ROUNDS_A_POOL = 48
+_TRIM = 0.03
+
+
+def train_classifiers(run: TrainingRun, settings: "Settings") -> dict[str, Array]:
+    """The arrays of `Classifiers`."""
+    if len(run.backgrounds) < 2:
+        raise YawbenchError("Training the detector needs photographs without a face: add a set of backgrounds.")
+    portraits = _portraits(run)
+    held_out = run.backgrounds[::_HELD_OUT_EVERY]
+    backgrounds = [Scene.of(sample) for i, sample in enumerate(run.backgrounds) if i % _HELD_OUT_EVERY]
+    alone = [s for s in run.samples if s.dataset in settings.one_face_sets and s.labels.box]
+    scenes = 2 * backgrounds + [Scene.of(alone[i]) for i in run.rng().permutation(len(alone))[: 3 * len(backgrounds)]]
+    features = rectangle_features(settings.channels)
+    cascades = [Cascade.empty(BINS[settings.weak_learner])] * len(VIEWS)
+    negatives = [np.zeros((0, PATCH, PATCH), np.uint8)] * len(VIEWS)
+    for layer, rounds in enumerate(run.track(settings.layers, "Boosting layers")):
+        checkpoint, rng = run.checkpoints / f"layer-{layer}.npz", run.rng(layer)
+        if not checkpoint.exists():
+            negatives = _mine(cascades, negatives, scenes, settings, rng)
+            arrays = {f"{view}/negatives": patches for view, patches in zip(VIEWS, negatives, strict=True)}
+            for view, cascade, others in zip(VIEWS, cascades, negatives, strict=True):
+                faces = portraits.draw(_YAWS[view], settings.faces, rng)
+                rivals = portraits.draw(_RIVAL_YAWS[view], settings.faces // 2, rng)
+                arrays |= _add_layer(cascade, faces, [others, rivals], features, rounds, settings, rng).arrays(view)
+            with replacing(checkpoint) as temporary:
+                np.savez(temporary, allow_pickle=False, **arrays)
+        with np.load(checkpoint) as saved:
+            cascades = [Cascade.from_arrays(saved, view) for view in VIEWS]
+            negatives = [saved[f"{view}/negatives"] for view in VIEWS]
+    unit = _support_of_false_alarms(Classifiers(five_views(cascades), settings.channels), held_out, settings)
+    model = {"channels": np.array(settings.channels), "unit": np.array(unit)}
+    for view, cascade in zip(VIEWS, cascades, strict=True):
+        model |= cascade.arrays(view)
+    return model
+
+
+def _portraits(run: TrainingRun) -> Portraits:
+    crops, yaws = [], []
+    for sample in run.track(run.samples, "Cutting out faces"):
+        box, pose = sample.labels.box, sample.labels.pose
+        yaw = pose.yaw if pose else sample.labels.yaw
+        if box and yaw is not None:
+            crop = Portraits.crop(sample.source.load(), box, pose.roll if pose else 0.0)
+            crops += [crop, crop[:, ::-1]]
+            yaws += [yaw, -yaw]
+    for view, (low, high) in _YAWS.items():
+        if not any(low <= yaw <= high for yaw in yaws):
+            raise YawbenchError(f"The detector's {view} view needs faces with a box and a yaw of {low}° to {high}°.")
+    return Portraits(np.ascontiguousarray(crops), np.array(yaws))
+
+
+def _mine(
+    cascades: Sequence[Cascade],
+    earlier: Sequence[Image],
+    scenes: Sequence[Scene],
+    settings: "Settings",
+    rng: np.random.Generator,
+) -> list[Image]:
+    """For each view, the earlier negatives that it still accepts, topped up from the scenes."""
+    pools = [[old[classify(c, old, settings.channels) > -np.inf]] for c, old in zip(cascades, earlier, strict=True)]
+    for index in np.resize(rng.permutation(len(scenes)), settings.scans):
+        if min(sum(map(len, pool)) for pool in pools) >= settings.negatives:
+            break
+        mined = scenes[index].negatives(cascades, settings.channels, max(settings.negatives // 150, 8), rng)
+        for pool, patches in zip(pools, mined, strict=True):
+            pool.append(patches)
+    return [rng.permutation(np.concatenate(pool))[: settings.negatives] for pool in pools]
+
+
+def _add_layer(
+    cascade: Cascade,
+    faces: Image,
+    negatives: Sequence[Image],
+    features: Array,
+    rounds: int,
+    settings: "Settings",
+    rng: np.random.Generator,
+) -> Cascade:
+    """The cascade with `rounds` more weak classifiers, or as it was if it has run out of negatives."""
+    patches = np.concatenate([faces, *negatives])
+    sums = classify(cascade, patches, settings.channels)
+    is_face = np.arange(len(patches)) < len(faces)
+    chosen = sums > -np.inf
+    chosen[len(faces) + len(negatives[0]) + len(negatives[0]) // 2 :] = False  # rivals never outnumber the rest
+    patches, sums, is_face = patches[chosen], sums[chosen], is_face[chosen]
+    if np.count_nonzero(~is_face) < settings.negatives / 50:
+        return cascade
+    integrals = normalised_integrals(patches, settings.channels)
+    weak, trace = [], []
+    for done in range(rounds):
+        if done % _ROUNDS_A_POOL == 0:
+            terms = corner_terms(features[np.sort(rng.permutation(len(features))[: settings.features])])
+            table = FeatureTable.of(integrals, terms, BINS[settings.weak_learner])
+        best, votes = boost_round(table, is_face, sample_weights(sums, is_face), settings.weak_learner, _TRIM)
+        sums = sums + votes[table.places[best]]
+        weak.append((terms[best], table.bins[best], votes))
+        trace.append(sums[is_face])
+    chosen_terms, bins, all_votes = map(np.array, zip(*weak, strict=True))
+    return cascade + Cascade(chosen_terms, bins, all_votes, _floors(np.array(trace), settings.miss_rate))
+
+
+def _floors(trace: Array, miss_rate: float) -> Array:
+    """Rejection thresholds (T,) that spare the faces (T, N) that end the layer above its worst `miss_rate`."""
+    spared = trace[:, trace[-1] >= np.quantile(trace[-1], miss_rate)]
+    return np.asarray(spared.min(axis=1) - 1e-4, np.float32)
+
+
+def _support_of_false_alarms(classifiers: Classifiers, backgrounds: Sequence[Sample], settings: "Settings") -> float:
+    """The support that backgrounds never seen in training reach `false_alarms` times each."""
+    images = [np.ascontiguousarray(s.source.load()[::flip]) for s in backgrounds for flip in (1, -1)]
+    supports = np.sort(np.concatenate([classifiers.find(image, 40, 1.15)[:, 3] for image in images]))[::-1]
+    allowed = int(settings.false_alarms * len(images))
+    return max(float(supports[allowed]) if allowed < len(supports) else 0.0, 1.0)

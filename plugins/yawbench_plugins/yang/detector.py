@@ -1,0 +1,105 @@
+"""The detector and the rough pose estimator, which share five boosted classifiers."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from yawbench import (
+    Array,
+    Box,
+    Detector,
+    Face,
+    Image,
+    Learner,
+    ModelName,
+    Options,
+    Pose,
+    PoseEstimator,
+    TrainingRun,
+    named,
+)
+
+if TYPE_CHECKING:
+    from yawbench_plugins.yang.boosting.detection import Classifiers
+
+_ROUGH_POSES = (
+    Pose(-90.0, yaw_range=(-90.0, -45.0)),
+    Pose(-45.0, yaw_range=(-67.5, 67.5)),
+    Pose(0.0, yaw_range=(-67.5, 67.5)),
+    Pose(45.0, yaw_range=(-67.5, 67.5)),
+    Pose(90.0, yaw_range=(45.0, 90.0)),
+)
+
+
+class BoostedDetector(Detector, Learner):
+    """Yang's detector: a skin mask, then boosted rectangle features for five views."""
+
+    name = "adaboost"
+
+    model: ModelName = "adaboost-real"
+    """"adaboost-discrete" is as published. "adaboost-real" has stronger weak learners, and edge features too."""
+    skin: bool = True
+    """Scan skin-coloured regions first, and the rest only if they hold no sure face."""
+    min_size: float = Field(40.0, ge=20)
+    """The smallest face to look for, in pixels."""
+    min_share: float = Field(0.05, ge=0, le=1)
+    """The smallest face to look for, as a share of the image's shorter side."""
+    scale_step: float = Field(1.15, ge=1.02, le=2)
+    """The ratio of one scanned size to the next. Smaller steps give every window more support."""
+    threshold: float = Field(0.5, ge=0, lt=1)
+    """The least score of a face. At 0.5, false alarms are as frequent as the model was trained for."""
+
+    class Training(Options):
+        weak_learner: Literal["threshold", "table"] = "threshold"
+        """Discrete AdaBoost on thresholds, as published, or real AdaBoost on a table of 16 bins."""
+        channels: Literal[1, 5] = 1
+        """The grey level alone, as published, or with the edge strengths in four directions."""
+        layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (4, 8, 16, 32, 48, 96, 144, 192, 240)
+        """The rounds of each layer. Negatives are mined before each."""
+        features: PositiveInt = 8000
+        """How many features, drawn at random, a round chooses from. The grey level has 162,336."""
+        faces: int = Field(8000, ge=10)
+        """The face patches for each view and layer."""
+        negatives: int = Field(8000, ge=10)
+        """The negative patches for each view and layer."""
+        scans: PositiveInt = 1200
+        """The most photographs to scan for a layer's negatives."""
+        miss_rate: float = Field(0.01, ge=0, lt=0.5)
+        """The share of the face patches that each layer may reject."""
+        false_alarms: float = Field(0.1, ge=0)
+        """The false alarms a held-out background at which the score is 0.5."""
+        one_face_sets: tuple[str, ...] = ()
+        """The datasets whose photographs show no second face, so that all else in them is a negative."""
+
+    @cached_property
+    def classifiers(self) -> "Classifiers":
+        from yawbench_plugins.yang.boosting.detection import Classifiers
+
+        return Classifiers.from_arrays(self.trained.arrays)
+
+    def detect(self, image: Image) -> list[Face]:
+        from yawbench_plugins.yang.boosting.detection import smallest_face
+
+        smallest = smallest_face(image, self.min_size, self.min_share)
+        found = self.classifiers.find(image, smallest, self.scale_step, self.skin)
+        faces = [Face(Box.square(x, y, side), float(support / (1 + support))) for x, y, side, support in found]
+        return [face for face in faces if face.score >= self.threshold]
+
+    def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
+        from yawbench_plugins.yang.boosting.training import train_classifiers
+
+        return train_classifiers(run, settings)
+
+
+class BoostedPose(PoseEstimator):
+    """Yang's rough pose: left profile, right profile or between, by which view's classifier is surest."""
+
+    name = "adaboost"
+
+    detector: BoostedDetector = named("adaboost")
+    """Whose classifiers to ask. The box may come from any detector."""
+
+    def estimate(self, image: Image, face: Face) -> Pose:
+        return _ROUGH_POSES[int(self.detector.classifiers.differences(image, face.box).argmax())]

@@ -1,0 +1,1 @@
+"""Texture maps on an ellipsoid, and their comparison (Yang chapter 5)."""
