@@ -1,4 +1,5 @@
 from .comparison.compare import compare as compare
+from .datasets.export import generate as generate
 from .datasets.landmark_files import read_landmarks as read_landmarks
 from .datasets.loading import load_dataset as load_dataset
 from .datasets.model import Dataset as Dataset

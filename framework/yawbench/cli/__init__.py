@@ -12,6 +12,7 @@ from yawbench.errors import YawbenchError
 COMMANDS = (
     "compare",
     "inspect",
+    "generate",
     "train",
     "plugins",
     "models",

@@ -64,6 +64,7 @@ class Generated(DatasetReader):
     def read(self, path: Path | None, split: str | None) -> Dataset:
         from yawbench_plugins.head.sweeps import generate
 
-        if path is not None:
+        # A folder that happens to have this name is not what was meant.
+        if path is not None and path.name != self.name:
             raise YawbenchError(f"The dataset 'generated' reads no files, so it takes no path ({path}).")
         return generate(self, split or "test")

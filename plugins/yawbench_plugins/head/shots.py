@@ -26,7 +26,7 @@ class Identity:
 
     @property
     def subject(self) -> str:
-        return f"{self.split}-{self.seed}-{self.number:03}"
+        return f"{'person' if self.split == 'test' else self.split}-{self.seed}-{self.number:03}"
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator fixed by this person and `purpose`."""
