@@ -73,3 +73,4 @@ from .evaluation.inputs import ScoreMatrix as ScoreMatrix
 from .evaluation.inputs import System as System
 from .evaluation.result import Result as Result
 from .evaluation.roc import Roc as Roc
+from .kit.scaffold import new_plugin as new_plugin

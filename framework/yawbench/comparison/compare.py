@@ -11,7 +11,7 @@ from yawbench.comparison.systems import Protocol, sides, system
 from yawbench.comparison.truths import truth_stages, with_truth
 from yawbench.comparison.yaws import estimate_yaws, yaw_estimator
 from yawbench.datasets.model import Dataset, Sample
-from yawbench.datasets.protocols import choose_protocol
+from yawbench.datasets.protocols import choose_protocol, with_yaws
 from yawbench.errors import FaceFailure
 from yawbench.evaluation.evaluate import check_analysis, evaluate
 from yawbench.evaluation.inputs import Analysis, Run, System
@@ -137,7 +137,7 @@ class Comparison:
     def _protocol(self, dataset: Dataset) -> Protocol:
         if dataset is self._dataset and self._yaw_stages:
             # Until the yaws are estimated any will do: the checks need to know only that there will be some.
-            dataset = with_yaws(dataset, [0.0 if s.labels.yaw is None else s.labels.yaw for s in dataset.samples])
+            dataset = with_yaws(dataset, {sample: 0.0 for sample in dataset.samples if sample.labels.yaw is None})
         return choose_protocol(dataset, self._experiment.data.protocol, self._distractors)
 
     def _title(self, protocol: Protocol) -> str:

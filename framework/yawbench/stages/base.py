@@ -30,7 +30,7 @@ class Stage(Options):
 
     kind: ClassVar[str]
     name: ClassVar[str]
-    api_version: ClassVar[int] = API_VERSION
+    api_version: ClassVar[int] = 1
     """The version of these contracts that the stage was written for."""
     revision: ClassVar[int] = 1
     """Raise it when the stage's output changes meaning, so that stored templates are no longer comparable."""

@@ -1,0 +1,1 @@
+"""Starting a plugin: a package with a working example of one stage."""

@@ -1,0 +1,1 @@
+"""The stages that `yawbench plugins new` copies, with "my-stage" and MyStage renamed."""

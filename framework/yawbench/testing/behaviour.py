@@ -1,0 +1,90 @@
+"""Checks of how a stage behaves, whatever it computes. Each yields what it found wrong."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from yawbench.errors import FaceFailure
+from yawbench.pipeline.pipeline import check_ready
+from yawbench.pipeline.steps import extract
+from yawbench.plugins.registry import api_mismatch
+from yawbench.running import codec
+from yawbench.running.runner import Runner
+from yawbench.running.shipping import pack, unpack
+from yawbench.stages.base import API_VERSION, LABELS, Stage
+from yawbench.stages.kinds import Recognizer
+from yawbench.testing.cases import acquired, call, cases, inputs, result, stages_before
+
+
+def declaration(stage: Stage) -> Iterator[str]:
+    if stage.api_version != API_VERSION:
+        yield api_mismatch(type(stage))
+    if not isinstance(getattr(stage, "name", None), str):
+        yield "it has no name."
+    if not all(isinstance(tokens, set | frozenset) for tokens in (stage.needs, stage.gives)):
+        yield "needs and gives are not sets."
+    if not stage.yaw_range[0] <= stage.yaw_range[1]:
+        yield f"its yaw_range {stage.yaw_range} is empty."
+    check_ready(stage.walk())
+
+
+def types_and_shapes(stage: Stage) -> Iterator[str]:
+    frontal = cases(stage, high=25) or cases(stage, high=180)
+    results = [result(stage, case) for case in [*frontal, *cases(stage, low=40, high=180, count=2)]]
+    failures = [value for value in results[: len(frontal)] if isinstance(value, FaceFailure)]
+    if len(failures) * 2 > len(frontal):
+        yield f"it failed on {len(failures)} of {len(frontal)} plain faces ({failures[0].reason})."
+
+
+def determinism(stage: Stage) -> Iterator[str]:
+    chosen = cases(stage, count=2)
+    first = [_bits(result(stage, case)) for case in chosen]
+    fresh = unpack(pack(stage, map(type, stage.walk())))
+    if first != [_bits(result(fresh, case)) for case in reversed(chosen)][::-1]:
+        yield "a fresh copy, given the same faces in another order, gave other results."
+    elif first[0] != _bits(result(stage, chosen[0])):
+        yield "the same face gave another result the second time."
+
+
+def inputs_unchanged(stage: Stage) -> Iterator[str]:
+    for case, _ in acquired(stage, cases(stage, count=2))[:1]:
+        original = [case.image, inputs(stage, case)]
+        copies = deepcopy(original)
+        if isinstance(stage, Recognizer):
+            stage.extract([copies[1]["normalizer"]])
+        else:
+            call(stage, case, *copies)
+        if _bits(copies) != _bits(original):
+            yield "it wrote to the image or to an earlier stage's result."
+
+
+def batch_against_single(stage: Recognizer) -> Iterator[str]:
+    singles = acquired(stage, cases(stage))
+    photographs = [inputs(stage, case)["normalizer"] for case, _ in singles]
+    batch = extract(stage, photographs, [case.name for case, _ in singles]) if singles else []
+    if [_bits(features) for features in batch] != [_bits(features) for _, features in singles]:
+        yield "a face has other features in a batch than alone."
+
+
+def blank_image(stage: Stage) -> Iterator[str]:
+    for level in (0, 128):
+        case = cases(stage, high=180)[0].blanked(level)
+        value = result(stage, case)
+        if stage.kind == "detector" and LABELS not in stage.needs and not isinstance(value, FaceFailure):
+            yield f"it found a face in {case.name}."
+        if isinstance(value, np.ndarray) and not np.isfinite(value).any():
+            yield f"its features for {case.name} are not numbers."
+
+
+def worker_process(stage: Stage) -> Iterator[str]:
+    case = cases(stage, high=180)[0]
+    request = [*stages_before(stage), stage], [case.sample]
+    here, there = (Runner(jobs, cache=False).run([request], None)[0][0] for jobs in (1, 2))
+    if _bits(here.failure or here.value) != _bits(there.failure or there.value):
+        yield "it gave another result in a worker process."
+
+
+def _bits(value: Any) -> bytes:
+    return value.reason.encode() if isinstance(value, FaceFailure) else codec.encode(value)

@@ -1,0 +1,135 @@
+"""Generated faces with exact labels, and a way to hand them to one stage alone."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from yawbench.datasets.loading import load_dataset
+from yawbench.datasets.model import Sample
+from yawbench.errors import FaceFailure, YawbenchError
+from yawbench.pipeline.contracts import read_only
+from yawbench.pipeline.steps import advance, extract
+from yawbench.plugins.registry import Registry
+from yawbench.stages.base import LABELS, Stage
+from yawbench.stages.kinds import KINDS, Recognizer
+from yawbench.stages.values import Box, Image, Labels, Landmarks, Pose
+from yawbench.toolkit.schemes import mirrored
+from yawbench.toolkit.transforms import Affine
+
+_REFERENCE = {"detector": LABELS, "pose": LABELS, "aligner": LABELS, "normalizer": "similarity"}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A photograph and the truth about it. It is its own image source."""
+
+    name: str
+    person: str
+    image: Image
+    box: Box
+    pose: Pose
+    landmarks: Landmarks
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.pose.yaw, self.pose, self.box, self.landmarks)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.name, self, "conformance", self.person, self.labels)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.image.tobytes()).hexdigest()
+
+    def load(self) -> Image:
+        return self.image
+
+    def mirrored(self) -> "Case":
+        landmarks = mirrored(self.landmarks, self.image.shape[1])
+        pose = Pose(-self.pose.yaw, self.pose.pitch, -self.pose.roll)
+        image = np.ascontiguousarray(self.image[:, ::-1])
+        return Case(f"{self.name}, mirrored", self.person, image, Box.around(landmarks.points), pose, landmarks)
+
+    def enlarged(self) -> tuple["Case", Affine]:
+        """Twice the size, off the centre of a wide canvas, so that a swap of x and y shows too."""
+        height, width = self.image.shape[:2]
+        transform = Affine.similarity(2, shift=np.array([width * 0.7, 0.0]))
+        image = transform.warp(self.image, (3 * width, 2 * height))
+        landmarks = self.landmarks.moved(transform(self.landmarks.points))
+        box = Box.around(landmarks.points)
+        return Case(f"{self.name}, enlarged", self.person, image, box, self.pose, landmarks), transform
+
+    def blanked(self, level: int) -> "Case":
+        return replace(self, name=f"a blank image of level {level}", image=np.full_like(self.image, level))
+
+
+@cache
+def _generated() -> list[Case]:
+    cases = []
+    for sample in load_dataset("generated", people=4, yaws=[-90, -45, -22.5, 0, 22.5, 45]).samples:
+        labels = sample.labels
+        assert labels.box and labels.pose and labels.landmarks
+        name = f"a generated face at yaw {labels.yaw:g}"
+        cases.append(Case(name, sample.person, sample.source.load(), labels.box, labels.pose, labels.landmarks))
+    return cases
+
+
+def cases(stage: Stage, low: float = 0, high: float = 50, count: int = 4) -> list[Case]:
+    """Faces of different people, turned `low` to `high` degrees, that lie in the stage's range of yaw."""
+    first, last = stage.yaw_range
+    fitting = [case for case in _generated() if low <= abs(case.pose.yaw) <= high and first <= case.pose.yaw <= last]
+    people = list(dict.fromkeys(case.person for case in fitting))[:count]
+    own = [[case for case in fitting if case.person == person] for person in people]
+    return [views[index % len(views)] for index, views in enumerate(own)]
+
+
+def stages_before(stage: Stage) -> list[Stage]:
+    """The truth and a plain crop, except where the stage needs what only some other installed stage gives."""
+    registry, before = Registry.installed(), []
+    needed = stage.needs - {LABELS}
+    for kind in list(KINDS)[: list(KINDS).index(stage.kind)]:
+        offered = chain([registry.stage(kind, _REFERENCE[kind])], (o.item for o in registry.offers[kind].values()))
+        chosen = next((cls for cls in offered if cls.gives & needed), registry.stage(kind, _REFERENCE[kind]))
+        before.append(chosen())
+        needed -= chosen.gives
+    if needed:
+        raise YawbenchError(f"it needs {', '.join(sorted(needed))}, which no installed stage before it gives.")
+    return before
+
+
+def inputs(stage: Stage, case: Case) -> dict[str, Any]:
+    """The results, by kind, of the stages before this one."""
+    earlier: dict[str, Any] = {}
+    for before in stages_before(stage):
+        earlier[before.kind] = advance(before.given(case.labels), read_only(case.image), earlier, case.name)
+    return earlier
+
+
+def call(stage: Stage, case: Case, image: Image, earlier: dict[str, Any]) -> Any:
+    """The stage's result, or its `FaceFailure`."""
+    if isinstance(stage, Recognizer):
+        return extract(stage, [earlier["normalizer"]], [case.name])[0]
+    try:
+        return advance(stage.given(case.labels), image, earlier, case.name)
+    except FaceFailure as failure:
+        return failure
+
+
+def result(stage: Stage, case: Case) -> Any:
+    """The stage's result, or the `FaceFailure` of it or of a stage before it. It works on copies."""
+    try:
+        earlier = inputs(stage, case)
+    except FaceFailure as failure:
+        return failure
+    return call(stage, case, case.image.copy(), deepcopy(earlier))
+
+
+def acquired(stage: Stage, chosen: Sequence[Case]) -> list[tuple[Case, Any]]:
+    results = [(case, result(stage, case)) for case in chosen]
+    return [(case, value) for case, value in results if not isinstance(value, FaceFailure)]
