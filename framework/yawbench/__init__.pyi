@@ -9,6 +9,8 @@ from .datasets.model import ImageSource as ImageSource
 from .datasets.model import Pair as Pair
 from .datasets.model import Sample as Sample
 from .datasets.model import Verification as Verification
+from .diagnosis.diagnose import diagnose as diagnose
+from .diagnosis.result import Diagnosis as Diagnosis
 from .errors import FaceFailure as FaceFailure
 from .errors import PluginError as PluginError
 from .errors import YawbenchError as YawbenchError

@@ -11,6 +11,7 @@ from yawbench.errors import YawbenchError
 # Each names a module of this package that has a function, or a Typer `app`, of that name.
 COMMANDS = (
     "compare",
+    "diagnose",
     "inspect",
     "generate",
     "train",

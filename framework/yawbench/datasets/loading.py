@@ -76,12 +76,10 @@ def _recognise(path: Path, readers: Mapping[str, type[DatasetReader]], options: 
 
 
 def _configured(reader: type[DatasetReader], options: Mapping[str, Any]) -> DatasetReader:
-    for key in options.keys() - reader.model_fields.keys():
-        raise YawbenchError(f"The dataset reader '{reader.name}': {unknown('option', key, reader.model_fields)}")
     try:
         return reader.model_validate(options)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
+        where = f", option '{'.'.join(map(str, first['loc']))}'" if first["loc"] else ""
         problem = first["msg"].removeprefix("Value error, ")
-        raise YawbenchError(f"The dataset reader '{reader.name}', option '{where}': {problem}") from error
+        raise YawbenchError(f"The dataset reader '{reader.name}'{where}: {problem}") from error

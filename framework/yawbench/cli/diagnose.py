@@ -1,0 +1,48 @@
+"""`yawbench diagnose`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import yawbench
+from yawbench.cli import options
+
+
+def diagnose(
+    experiment: Annotated[Path | None, Argument(metavar="[EXPERIMENT.toml]", help="The data and pipelines.")] = None,
+    data: options.Data = None,
+    pipelines: options.Pipelines = None,
+    settings: options.Settings = None,
+    split: options.Split = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the report and metrics go.")] = Path("diagnosis"),
+    by: options.By = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    no_cache: options.NoCache = False,
+    plugins: options.Plugins = None,
+    no_report: options.NoReport = False,
+    allow_training_subjects: options.AllowTrainingSubjects = False,
+    allow_programs: options.AllowPrograms = False,
+) -> None:
+    """Measure the detector, the pose estimator and the aligner against a dataset's labels."""
+    yawbench.diagnose(
+        experiment,
+        data=data,
+        pipelines=pipelines or (),
+        split=split,
+        overrides=options.overrides(settings),
+        out=out,
+        by=by or (),
+        jobs=jobs,
+        scheduler=scheduler,
+        cache=not no_cache,
+        plugins=plugins or (),
+        report=not no_report,
+        allow_training_subjects=allow_training_subjects,
+        allow_programs=allow_programs,
+        command=shlex.join(["yawbench", *sys.argv[1:]]),
+    ).show()
+    echo(f"\nMetrics: {out / 'metrics.csv'}" if no_report else f"\nReport: {out / 'report.html'}")

@@ -1,0 +1,1 @@
+"""Each of the first three stages against a dataset's labels."""

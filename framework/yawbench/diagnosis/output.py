@@ -1,0 +1,61 @@
+"""A diagnosis on standard output, and in `--out`."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from yawbench.diagnosis import sheets
+from yawbench.diagnosis.result import Diagnosis
+from yawbench.evaluation.rows import write_metrics
+from yawbench.report.folder import publishing
+from yawbench.report.terminal import show_sheets
+from yawbench.tables import write_table
+
+FILES = ("metrics.csv", "faces.csv", "confusion.csv", "configuration.json", "report.html")
+_FACE_METRICS = ("detection_rate", "false_alarms", "box_overlap", "pose_yaw_mae", "yaw_mae", "nme")
+_FACE_COLUMNS = (
+    "pipeline",
+    "key",
+    "yaw",
+    "failure",
+    "found",
+    "false_alarms",
+    "box_overlap",
+    "pose_yaw_error",
+    "yaw_error",
+    "nme",
+)
+
+
+def show(diagnosis: Diagnosis) -> None:
+    for note in diagnosis.notes:
+        print("Note:", note)
+    show_sheets([sheets.overview(diagnosis), *sheets.by_group(diagnosis), *sheets.failures(diagnosis)])
+
+
+def write(diagnosis: Diagnosis, out: Path, report: bool) -> None:
+    with publishing(out) as folder:
+        write_metrics(folder / "metrics.csv", diagnosis.rows)
+        write_table(folder / "faces.csv", _FACE_COLUMNS, _faces(diagnosis))
+        if len(diagnosis.grouping.views) > 1:
+            write_table(
+                folder / "confusion.csv", ("pipeline", "stage", "yaw", "estimate", "count"), _confusions(diagnosis)
+            )
+        (folder / "configuration.json").write_text(json.dumps(diagnosis.run.configuration, indent=2))
+
+
+def _faces(diagnosis: Diagnosis) -> Iterator[list[object]]:
+    for name, examined in diagnosis.pipelines.items():
+        for i, finding in enumerate(examined.findings):
+            values = (examined.values[metric][i] if metric in examined.values else math.nan for metric in _FACE_METRICS)
+            cells = (None if math.isnan(value) else f"{value:.5g}" for value in values)
+            yield [name, finding.sample.key, finding.sample.labels.yaw, str(finding.failure or ""), *cells]
+
+
+def _confusions(diagnosis: Diagnosis) -> Iterator[list[object]]:
+    views = diagnosis.grouping.views.tolist()
+    for name, examined in diagnosis.pipelines.items():
+        for stage, kind in zip(sheets.STAGES, ("pose", "aligner"), strict=True):
+            for view, row in zip(views, diagnosis.grouping.confusion(examined.findings, stage).tolist(), strict=True):
+                yield from ([name, kind, view, guess, count] for guess, count in zip([*views, None], row, strict=True))
