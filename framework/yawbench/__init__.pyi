@@ -20,6 +20,8 @@ from .files import replacing as replacing
 from .images import ImageFile as ImageFile
 from .images import load_image as load_image
 from .inspection import inspect as inspect
+from .labelling.label import Labelling as Labelling
+from .labelling.label import label as label
 from .models.downloads import Download as Download
 from .models.trained import ModelRecord as ModelRecord
 from .models.trained import TrainedModel as TrainedModel

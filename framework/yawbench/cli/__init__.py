@@ -14,6 +14,7 @@ COMMANDS = (
     "diagnose",
     "inspect",
     "generate",
+    "label",
     "train",
     "plugins",
     "models",

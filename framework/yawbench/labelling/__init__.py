@@ -1,0 +1,1 @@
+"""Labelling a dataset with an aligner, to train other stages on."""
