@@ -50,13 +50,16 @@ class Manifest(DatasetReader):
         return own_dataset(name, split, samples, _notes(table, samples))
 
 
-def write_manifest(path: Path, samples: Sequence[Sample]) -> None:
-    """Write samples, whose sources must be files, so that `load_dataset` gives them back with their labels."""
-    rows = []
+def write_manifest(path: Path, samples: Sequence[Sample], folder: Path | None = None) -> None:
+    """Write samples, whose sources must be files, so that `load_dataset` gives them back with their labels.
+
+    `folder` is where the manifest will lie, if it is to be moved after writing.
+    """
+    rows, folder = [], (folder or path.parent).resolve()
     for sample in samples:
         if not isinstance(sample.source, ImageFile):
             raise YawbenchError(f"A manifest lists files, and the photographs of {sample.dataset} are not on disk.")
-        relative = Path(os.path.relpath(sample.source.path.resolve(), path.resolve().parent)).as_posix()
+        relative = Path(os.path.relpath(sample.source.path.resolve(), folder)).as_posix()
         identity = dict(zip(_IDENTITY, (relative, sample.subject, sample.dataset, sample.key), strict=True))
         rows.append({**identity, **sample.columns, **identity, **label_cells(sample.labels)})
     columns = list(dict.fromkeys([*_IDENTITY, *(column for row in rows for column in row)]))

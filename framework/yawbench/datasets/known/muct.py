@@ -14,8 +14,8 @@ from yawbench.tables import line_error, read_table
 from yawbench.toolkit.schemes import MUCT76, from_points
 
 _LANDMARKS = "muct-landmarks/muct76-opencv.csv"
-# Cameras d and e look from above and below.
-_YAWS = {"a": 0.0, "b": 20.0, "c": 38.0, "d": 0.0, "e": 0.0}
+# Round names for the views, from the yaws that fit the landmarks. Cameras d and e look from above and below.
+_YAWS = {"a": 0.0, "b": 15.0, "c": 30.0, "d": 0.0, "e": 0.0}
 # Each person sat under one group of lightings (qrs, tuv, wx or yz), and these open the groups.
 _FIRST_LIGHTINGS = "qtwy"
 

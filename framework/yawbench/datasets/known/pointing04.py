@@ -1,5 +1,6 @@
 """Pointing'04: 15 people in two series, at 13 yaws and several pitches."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -55,4 +56,6 @@ def _drawn_box(path: Path) -> tuple[int, int, int, int]:
 
 
 def _standard_box(x: int, y: int, width: int, height: int, yaw: float, pitch: float) -> Box:
-    return Box.square(x, y + 0.1 * height, 1.15 * height)
+    """The publisher's box is tight on the features. The factors are least-squares fits on the development people."""
+    across, down = -0.30 * math.sin(math.radians(yaw)), 0.127 + 0.055 * math.sin(math.radians(pitch))
+    return Box.square(x + across * height, y + down * height, 0.81 * height + 0.40 * width)
