@@ -1,0 +1,212 @@
+"""Fitting a shape to a picture by learned linear steps, as an active appearance model searches.
+
+Each step warps the picture into the mean shape's frame, describes that texture, and multiplies it by a matrix
+that was learned from known displacements (Cootes, Edwards and Taylor, 1998). A step has its own matrix, learned
+from the errors that the steps before it leave (Xiong and De la Torre, 2013). `descent_training` learns them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+
+from yawbench.stages.values import Array, Box, Floats, Image
+from yawbench.toolkit.lighting import local_contrast
+from yawbench.toolkit.shapes import ShapeModel
+from yawbench.toolkit.transforms import Affine, grey
+from yawbench.toolkit.warps import pixel_grid, sample, spline_weights
+
+Features = Literal["grey", "gradients"]
+
+WINDOW = 256
+FACE = 140
+"""The sides, in pixels, of a window and of the standard box in its middle."""
+
+_CELL = 4
+_ANGLES = np.arange(8) * np.pi / 4
+_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.6)]).astype(np.float32)
+_SMOOTHING = 0.05
+_LIMIT = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A face and its surroundings, upright and grey, at full, half and quarter resolution."""
+
+    levels: Sequence[Image]
+    transform: Affine
+    """From the photograph to the window."""
+
+    @classmethod
+    def cut(cls, image: Image, box: Box, roll: float = 0.0) -> Self:
+        transform = Affine.crop(box, WINDOW, (WINDOW / FACE - 1) / 2, roll)
+        return cls.of(grey(transform.warp(image, (WINDOW, WINDOW))), transform)
+
+    @classmethod
+    def of(cls, pixels: Image, transform: Affine) -> Self:
+        half = np.asarray(cv2.pyrDown(pixels), np.uint8)
+        return cls((pixels, half, np.asarray(cv2.pyrDown(half), np.uint8)), transform)
+
+    @cached_property
+    def mirrored(self) -> Self:
+        return self.of(np.ascontiguousarray(self.levels[0][:, ::-1]), Affine.mirror(WINDOW) @ self.transform)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A square of `size` pixels around a mean shape. `weights` (size², points) say where a shape takes each."""
+
+    size: int
+    level: int
+    weights: Floats
+
+    @classmethod
+    def around(cls, mean: Floats, drivers: Array, size: int, margin: float) -> Self:
+        """The frame on the points `drivers` of `mean`, in window pixels, grown by `margin` of a box all round."""
+        box = Box.around(mean[drivers])
+        spacing = (box.width + 2 * margin * FACE) / size
+        places = (pixel_grid((size, size)).reshape(-1, 2) - (size - 1) / 2) * spacing + box.centre
+        weights = np.zeros((size * size, len(mean)), np.float32)
+        weights[:, drivers] = spline_weights(mean[drivers], places, _SMOOTHING)
+        return cls(size, int(np.clip(np.log2(spacing) + 0.2, 0, 2)), weights)
+
+    def textures(self, windows: Sequence[Window], shapes: Floats, features: Features) -> Floats:
+        """The shape-free textures (N, d) under `shapes` (N, n, 2), one in each window."""
+        places = self.weights @ (shapes / 2**self.level).astype(np.float32)
+        places = places.reshape(-1, self.size, self.size, 2)
+        patches = [sample(window.levels[self.level], at) for window, at in zip(windows, places, strict=True)]
+        if features == "gradients":
+            return orientations(np.array(patches, np.float32))
+        return np.array([local_contrast(patch, self.size / 16).ravel() for patch in patches]) / np.float32(4)
+
+
+def orientations(patches: Floats) -> Floats:
+    """The strength of edges in eight directions, pooled in cells of 4 pixels, for square patches (N, s, s).
+
+    Each cell is divided by the edges around it, so that the result (N, s² / 2) ignores the lighting.
+    """
+    count, size, _ = patches.shape
+    slopes = np.zeros((count, 3, size, size), np.float32)
+    np.subtract(patches[:, :, 2:], patches[:, :, :-2], out=slopes[:, 0, :, 1:-1])
+    np.subtract(patches[:, 2:], patches[:, :-2], out=slopes[:, 1, 1:-1])
+    np.sqrt(slopes[:, 0] ** 2 + slopes[:, 1] ** 2, out=slopes[:, 2])
+    channels = _DIRECTIONS @ slopes.reshape(count, 3, -1)
+    np.maximum(channels, 0, out=channels)
+    pool, spread = _pools(size)
+    cells = pool @ (channels.reshape(-1, size) @ pool.T).reshape(count, 8, size, -1)
+    energy = spread @ cells.sum(axis=1, keepdims=True) @ spread.T
+    described: Floats = np.sqrt(cells / (energy + np.float32(1.5))).reshape(count, -1)
+    return described
+
+
+@cache
+def _pools(size: int) -> tuple[Floats, Floats]:
+    """The matrices that average pixels into cells, and cells into their neighbourhoods."""
+    cells = np.arange(size // _CELL)[:, None]
+    pool = np.maximum(0, 1 - np.abs((np.arange(size) + 0.5) / _CELL - 0.5 - cells) / 1.2)
+    spread = np.exp(-0.5 * (cells - cells.T) ** 2)
+    return (pool / pool.sum(1, keepdims=True)).astype("f4"), (spread / spread.sum(1, keepdims=True)).astype("f4")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """`matrix` (outputs, d + k + 1) acts on a texture, the shape's k parameters, and a one."""
+
+    frame: Frame
+    features: Features
+    matrix: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """A shape model, the steps that fit it, and a last step that judges the fit.
+
+    `start` (n, 2) is the mean shape in a window. Only the points `drivers` move the frame: the rest are hidden.
+    """
+
+    shapes: ShapeModel
+    start: Floats
+    drivers: Array
+    margin: float
+    steps: Sequence[Step]
+    judge: Step
+
+    def fit(self, windows: Sequence[Window], shapes: Floats, first: int = 0) -> Floats:
+        """Take `shapes` (N, n, 2), one in each window, through the steps from `first` on."""
+        for step in self.steps[first:]:
+            shapes = self.moved(shapes, self.inputs(step, windows, shapes) @ step.matrix.T)
+        return shapes
+
+    def quality(self, windows: Sequence[Window], shapes: Floats) -> Floats:
+        """How well each shape lies on a face (N,): about 1 for a good fit, and about 0 for a misfit."""
+        return self.inputs(self.judge, windows, shapes) @ self.judge.matrix[0]
+
+    def inputs(self, step: Step, windows: Sequence[Window], shapes: Floats) -> Floats:
+        """What a step's matrix acts on (N, d + k + 1)."""
+        b = self._parameters(shapes, *self._placement(shapes))[:, 4:] / self.shapes.deviations
+        textures = step.frame.textures(windows, shapes, step.features)
+        return np.concatenate([textures, b / 4, np.ones((len(b), 1))], axis=1, dtype=np.float32)
+
+    def displacements(self, shapes: Floats, targets: Floats) -> Floats:
+        """The changes (N, 4 + k) of position, scale, turn and shape that take `shapes` to `targets`."""
+        placement = self._placement(shapes)
+        return self._parameters(targets, *placement) - self._parameters(shapes, *placement)
+
+    def moved(self, shapes: Floats, displacements: Floats) -> Floats:
+        """`shapes` after those changes, kept among the shapes that the model allows."""
+        turn, centre = self._placement(shapes)
+        parameters = self._parameters(shapes, turn, centre) + displacements
+        parameters[:, 4:] = self.shapes.limited(parameters[:, 4:], _LIMIT)
+        points = (self._mean + parameters @ self._basis) * turn + centre
+        return np.stack([points.real, points.imag], axis=-1)
+
+    def _placement(self, shapes: Floats) -> tuple[Array, Array]:
+        """The similarity from the model's frame to each shape, as a complex factor and a centre, both (N, 1)."""
+        points = shapes @ _COMPLEX
+        turn = points @ self._mean.conj() / (self._mean @ self._mean.conj())
+        return turn[:, None], points.mean(axis=1, keepdims=True)
+
+    def _parameters(self, shapes: Floats, turn: Array, centre: Array) -> Floats:
+        return np.array((((shapes @ _COMPLEX - centre) / turn - self._mean) @ self._basis.conj().T).real)
+
+    @cached_property
+    def _mean(self) -> Array:
+        return self.shapes.mean @ _COMPLEX
+
+    @cached_property
+    def _basis(self) -> Array:
+        """Orthonormal rows (4 + k, n): two shifts, scale, turn, and then the shape's modes."""
+        shift, size = np.ones(len(self._mean)) / np.sqrt(len(self._mean)), self._mean / np.linalg.norm(self._mean)
+        return np.vstack([shift, 1j * shift, size, 1j * size, self.shapes.modes @ _COMPLEX])
+
+    def arrays(self, prefix: str) -> dict[str, Array]:
+        """Its entries in a model file."""
+        steps = [*self.steps, self.judge]
+        own = {
+            "start": self.start,
+            "drivers": self.drivers,
+            "margin": np.array(self.margin),
+            "sizes": np.array([step.frame.size for step in steps]),
+            "features": np.array([step.features for step in steps]),
+            **{f"matrix{i}": step.matrix.astype(np.float16) for i, step in enumerate(steps)},
+        }
+        return self.shapes.arrays(f"{prefix}.") | {f"{prefix}.{name}": array for name, array in own.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> Self:
+        """Read what `arrays` wrote."""
+        start, drivers, margin, sizes, features = (
+            arrays[f"{prefix}.{name}"] for name in ("start", "drivers", "margin", "sizes", "features")
+        )
+        frames = {size: Frame.around(start, drivers, size, float(margin)) for size in set(sizes.tolist())}
+        *steps, judge = (
+            Step(frames[size], kind, arrays[f"{prefix}.matrix{i}"].astype(np.float32))
+            for i, (size, kind) in enumerate(zip(sizes.tolist(), features.tolist(), strict=True))
+        )
+        return cls(ShapeModel.from_arrays(arrays, f"{prefix}."), start, drivers, float(margin), steps, judge)
+
+
+_COMPLEX = np.array([1, 1j])
