@@ -1,0 +1,1 @@
+"""The recognizer that drives an outside program."""
