@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from yawbench.errors import YawbenchError
@@ -62,7 +62,7 @@ class Table:
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and raw cells, one for each column: the quick way through a long table."""
-        lines = islice(read_lines(self.path, self.max_rows + self.header_line), self.header_line - 1, None)
+        lines = islice(read_lines(self.path, self.max_rows, self.header_line), self.header_line - 1, None)
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         width, line = len(self.columns), self.header_line
         try:
@@ -123,7 +123,7 @@ def find_table(path: Path, required: Sequence[str], max_rows: int = MAX_ROWS) ->
             columns = tuple(map(column_name, cells))
             if set(required) <= set(columns):
                 named = sorted(filter(None, columns))
-                if twice := next((a for a, b in zip(named, named[1:], strict=False) if a == b), None):  # noqa: RUF007
+                if twice := next((a for a, b in pairwise(named) if a == b), None):
                     raise line_error(path, number, f"the header has the column '{twice}' twice.")
                 return Table(path, columns, delimiter, number, max_rows)
     return None
@@ -144,15 +144,16 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 
 def safe_cell(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Reading a `Row` takes it off."""
+    text = text.replace("\r", "\n")  # `csv` would leave a lone CR unquoted, and so start a new row
     return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
 
 
-def read_lines(path: Path, max_lines: int = MAX_ROWS) -> Iterator[str]:
+def read_lines(path: Path, max_rows: int = MAX_ROWS, header_lines: int = 0) -> Iterator[str]:
     """The lines of a user's UTF-8 text file, each ending in a newline whatever the file's own line ends are."""
     with _reading(path), path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-            if number > max_lines:
-                raise YawbenchError(f"{path} is over the limit of {max_lines:,} lines.")
+            if number > max_rows + header_lines:
+                raise YawbenchError(f"{path} is over the limit of {max_rows:,} rows.")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise line_error(path, number, f"the line is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
             if "\0" in line:

@@ -73,7 +73,8 @@ def _rows_of(table: Table, split: str | None) -> tuple[str, list[Row]]:
         if any(row[column] for row in rows):
             for row in rows:
                 if row[column].lower() not in words:
-                    raise row.error(unknown(column, row[column], set(words.values())))
+                    wrong = unknown(column, row[column], set(words.values()))
+                    raise row.error(wrong if row[column] else f"the {column} is empty, and other rows have one.")
                 row.cells[column] = words[row[column].lower()]
                 if column == "role" and not row["subject"]:
                     raise row.error("the subject is empty.")
