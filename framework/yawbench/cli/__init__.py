@@ -13,6 +13,7 @@ COMMANDS = (
     "compare",
     "diagnose",
     "inspect",
+    "scores",
     "generate",
     "label",
     "train",

@@ -1,7 +1,6 @@
 """Evaluate systems side by side."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def evaluate(systems: Iterable[System], run: Run | None = None, analysis: Analys
     comparisons = [test for name in dict.fromkeys([metric, "eer"]) for test in compare_all(assessments, name)]
     notes = list(dict.fromkeys([*run.notes, *_notes([one.system for one in assessments], analysis)]))
     effects = list(grid_effects(assessments, metric))
-    return Result(replace(run, notes=notes), analysis, assessments, metric, comparisons, effects)
+    return Result(run, analysis, assessments, metric, comparisons, effects, notes)
 
 
 def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:

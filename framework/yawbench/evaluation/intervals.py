@@ -43,24 +43,22 @@ class Measure:
         known = self.resampled[np.isfinite(self.resampled)]
         return float(known.var(dtype=float)) * (self.degrees + 1) / self.degrees if len(known) else 0.0
 
-    def as_rate(self, *, proportion: bool = True, independent: int | None = None) -> Estimate:
-        """Korn and Graubard's interval: Clopper–Pearson's, at the sample size that would give this variance.
+    def as_rate(
+        self, *, fewest: int | None = None, most: float | None = None, independent: int | None = None
+    ) -> Estimate:
+        """Korn and Graubard's interval: Clopper–Pearson's, at the number of trials that would give this variance.
 
-        A `proportion` is never taken as surer than its `n` independent trials would be. Resampling can't see a kind
-        of person who is missing from the sample, so the interval always reaches as far as that of a perfect score
-        by `independent` trials, one for each person by default.
+        That number is kept between `fewest` and `most`: by default, one for each person and one for each trial.
+        Resampling can't see a kind of person who is missing from the sample, so the interval always reaches as far
+        as that of a perfect score in `independent` trials, by default one for each person.
         """
         if not len(self.resampled):
             return Estimate(self.value, None, None, self.n)
         rate, variance = self.value, self.variance
-        independent = independent or self.people
+        size: float = (independent := independent or self.people)
         if variance > 1e-14 and 0 < rate < 1:
-            size = rate * (1 - rate) / variance
-            size = min(size, self.n) if proportion else size
-            size *= (ndtri(TAIL) / stdtrit(self.degrees, TAIL)) ** 2
-            size = max(size, independent) if independent == self.n and proportion else size
-        else:
-            size = independent
+            size = min(rate * (1 - rate) / variance, most or self.n)
+            size = max(size * (ndtri(TAIL) / stdtrit(self.degrees, TAIL)) ** 2, fewest or self.people)
         hits = rate * size
         low = betaincinv(hits, size - hits + 1, TAIL) if rate > 0 else 0.0
         high = betaincinv(hits + 1, size - hits, 1 - TAIL) if rate < 1 else 1.0

@@ -27,6 +27,8 @@ class Result:
     """The metric that the verdict rests on: `rank1`, `accuracy` or `eer`."""
     comparisons: Sequence[Comparison]
     effects: Sequence[Effect]
+    notes: Sequence[str]
+    """The run's own, and those of the evaluation."""
 
     @property
     def pipelines(self) -> list[str]:
@@ -35,10 +37,6 @@ class Result:
     @property
     def groups(self) -> list[str]:
         return list(dict.fromkeys(group for one in self.assessments for group in one.figures))
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self.run.notes
 
     @cached_property
     def verdict(self) -> str:

@@ -38,16 +38,17 @@ class Tradeoff:
 
     def figures(self, suffix: str = "") -> Figures:
         if eer := self.eer():
-            yield f"eer{suffix}", eer.as_rate(proportion=False)
+            yield f"eer{suffix}", eer.as_rate(most=np.inf)
         if auc := self._measure(self.roc.auc(), Curves.auc):
-            yield f"auc{suffix}", auc.as_rate(proportion=False)
+            yield f"auc{suffix}", auc.as_rate(most=np.inf)
         for far in FARS:
             if tar := self.tar(far):
                 yield f"tar{suffix}@far={written(far)}", tar
 
     def tar(self, far: float) -> Estimate | None:
         measure = self._measure(self.roc.tar(far), lambda curves: curves.tar(far))
-        return measure and measure.as_rate()
+        # The threshold is uncertain too, so a TAR can be less sure than one trial for each person would make it.
+        return measure and measure.as_rate(fewest=1)
 
     def false_matches(self, threshold: float) -> Estimate | None:
         if not (count := self.roc.impostors):

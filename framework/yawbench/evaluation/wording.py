@@ -20,7 +20,7 @@ def percent(rate: float) -> str:
     if nearest <= 0:
         return f"{100 * rate:.0f}"
     digits = next((digits for digits in range(1, 7) if nearest >= 0.95 * 10.0 ** -(digits + 2)), 7)
-    return f"{100 * rate:.{digits}f}"
+    return f"{100 * min(max(rate, 1e-9), 1 - 1e-9):.{digits}f}"
 
 
 def points(difference: float) -> str:

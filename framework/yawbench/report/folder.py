@@ -61,6 +61,8 @@ def _swap(out: Path, new: Path, old: Path) -> None:
     """Move our earlier files out and the new ones in, and undo it all if any move fails."""
     fresh = {path.relative_to(new).as_posix(): _stamp(path) for path in sorted(new.rglob("*")) if path.is_file()}
     check_folder(out, fresh)
+    for name in fresh:
+        (new / name).chmod(0o600)
     earlier = _ours(out)
     # Both lists stand until the moves are over, so that even a killed run leaves no file of ours unlisted.
     _list(out, [*earlier.items(), *fresh.items()])

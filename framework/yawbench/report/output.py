@@ -2,19 +2,45 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
+from yawbench.evaluation.comparisons import Comparison, Effect
 from yawbench.evaluation.result import Result
 from yawbench.evaluation.rows import write_metrics
 from yawbench.report.folder import check_folder, publishing
+from yawbench.report.markup import as_latex, as_markdown
+from yawbench.report.summary import main_sheets
+from yawbench.scores.exports import check_exports, write_scores
+from yawbench.tables import write_table
+
+_NAMES = ("metrics.csv", "comparisons.csv", "effects.csv", "configuration.json", "report.html", "table.md", "table.tex")
 
 
 def check_output(out: Path, exports: Sequence[str] = ()) -> None:
     """Refuse now what `write_output` would refuse after the work."""
-    check_folder(out, ["metrics.csv", "comparisons.csv", "effects.csv", "configuration.json", "report.html"])
+    check_exports(exports)
+    check_folder(out, [*_NAMES, "scores/scores.json", "figures/roc.svg", "figures/roc.pdf"])
 
 
 def write_output(result: Result, out: Path, *, report: bool = True, exports: Sequence[str] = ()) -> None:
+    check_output(out, exports)
+    record = {"command": result.run.command, **result.run.configuration, "analysis": asdict(result.analysis)}
+    configuration = json.dumps(record, indent=2, ensure_ascii=False, default=str)
     with publishing(out) as folder:
         write_metrics(folder / "metrics.csv", result.rows)
-        (folder / "configuration.json").write_text(json.dumps(result.run.configuration, indent=2, default=str))
+        if result.comparisons:
+            write_table(folder / "comparisons.csv", Comparison._fields, result.comparisons)
+        if result.effects:
+            write_table(folder / "effects.csv", Effect._fields, result.effects)
+        write_scores(folder / "scores", [one.system for one in result.assessments], result.run.notes, exports)
+        texts = {"configuration.json": configuration + "\n"}
+        if report:
+            # Matplotlib takes longer to import than all the rest takes to write.
+            from yawbench.report.report import render_report
+
+            sheets = main_sheets(result)
+            texts["report.html"] = render_report(result, configuration, folder / "figures")
+            texts["table.md"], texts["table.tex"] = as_markdown(sheets, result.notes), as_latex(sheets, result.notes)
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8", errors="replace")

@@ -1,5 +1,6 @@
 """The tables of a result, as values that the terminal, the page, Markdown and LaTeX each set in their own way."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ class Cell:
     text: str
     interval: str = ""
     best: bool = False
+    rate: float | None = None
+    """The figure itself, where it is a rate that a page may draw as a bar."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Sheet:
     labels: int = 1
 
 
+def printable(text: str) -> str:
+    """Without the control characters by which a name could command a terminal, or break a line or a file."""
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", re.sub(r"[\t\r\n\u2028\u2029]+", " ", text)
+    )
+
+
 def in_order(result: Result) -> list[Assessment]:
     """The best system first."""
     ranked = [one for one, _ in ranking(result.assessments, result.metric)]
@@ -41,7 +51,7 @@ def rate_cell(figure: Estimate | None, best: bool = False) -> Cell:
     if figure is None:
         return Cell(ABSENT)
     interval = "" if figure.low is None or figure.high is None else f"{percent(figure.low)}–{percent(figure.high)}"
-    return Cell(percent(figure.value), interval, best)
+    return Cell(percent(figure.value), interval, best, figure.value)
 
 
 def change_cell(value: float, low: float | None, high: float | None) -> Cell:
@@ -69,12 +79,23 @@ def overview(result: Result) -> Sheet:
     if any(one.get("eer") != one.get("eer_acquired") for one in systems):
         wanted.insert(4, "eer_acquired")
     metrics = [metric for metric in wanted if any(one.get(metric) for one in systems)]
-    columns = ["pipeline", *map(metric_name, metrics)]
+    sheet = of_metrics(result, "All probes (%)", metrics)
+    if not any(one.get("ms_per_image") for one in systems):
+        return sheet
+    rows = [[*row, time_cell(one.get("ms_per_image"))] for row, one in zip(sheet.rows, systems, strict=True)]
+    return Sheet(sheet.title, [*sheet.columns, "ms per image"], rows)
+
+
+def of_metrics(result: Result, title: str, metrics: Sequence[str]) -> Sheet:
+    """Some metrics over all probes."""
+    systems = in_order(result)
     rows = [[Cell(one.name), *(_ranked_cell(one, systems, metric, ALL) for metric in metrics)] for one in systems]
-    if any(one.get("ms_per_image") for one in systems):
-        columns.append("ms per image")
-        rows = [[*row, time_cell(one.get("ms_per_image"))] for row, one in zip(rows, systems, strict=True)]
-    return Sheet("All probes (%)", columns, rows)
+    return Sheet(title, ["pipeline", *map(metric_name, metrics)], rows)
+
+
+def column_groups(result: Result) -> dict[str, list[str]]:
+    """The groups of each column that was asked for."""
+    return {by: [group for group in result.groups if group.startswith(f"{by}=")] for by in result.analysis.by}
 
 
 def across(result: Result, metric: str, groups: Sequence[str], by: str) -> Sheet:
@@ -91,8 +112,7 @@ def main_sheets(result: Result) -> list[Sheet]:
     metrics = list(dict.fromkeys([result.metric, "eer", "fta"]))
     if turns := judged_groups(result.assessments)[1:]:
         sheets += [across(result, metric, turns, "yaw") for metric in metrics]
-    for column in result.analysis.by:
-        groups = [group for group in result.groups if group.startswith(f"{column}=")]
+    for column, groups in column_groups(result).items():
         sheets += [across(result, metric, groups, column) for metric in metrics] if groups else []
     return sheets + _at_fixed_thresholds(result)
 
@@ -115,4 +135,7 @@ def _ranked_cell(one: Assessment, systems: Sequence[Assessment], metric: str, gr
     figure = one.get(metric, group)
     values = {other.value for system in systems if (other := system.get(metric, group))}
     best = max if metric.startswith(("rank", "accuracy", "tar", "auc")) else min
-    return rate_cell(figure, len(values) > 1 and figure is not None and figure.value == best(values))
+    # At a common threshold, fewer false matches come with more misses, so none is best.
+    return rate_cell(
+        figure, len(values) > 1 and not metric.startswith("fmr") and figure is not None and figure.value == best(values)
+    )

@@ -1,6 +1,5 @@
 """The verdict and the tables on standard output."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -10,36 +9,45 @@ from rich.table import Table
 from rich.text import Text
 
 from yawbench.evaluation.result import Result
-from yawbench.report.summary import Cell, Sheet, main_sheets
+from yawbench.report.summary import Cell, Sheet, main_sheets, printable
 
 _LOG_WIDTH = 160
 _GAP = 3
 
 
 def show(result: Result) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    for note in result.notes:
-        console.print(_plain(f"Note: {note}"), style="yellow", soft_wrap=True)
+    console = _console()
+    show_notes(result.notes)
     for line in result.verdict.splitlines():
-        console.print(_plain(line), style="bold", soft_wrap=True)
+        console.print(printable(line), style="bold", soft_wrap=True)
     show_sheets(main_sheets(result))
     if result.analysis.resamples:
         console.print("\nIn brackets: 95% intervals. A failure counts as a miss.", style="dim", soft_wrap=True)
 
 
+def show_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        _console().print(printable(f"Note: {note}"), style="yellow", soft_wrap=True)
+
+
 def show_sheets(sheets: Sequence[Sheet]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = _LOG_WIDTH
+    console = _console()
     for sheet in sheets:
-        console.print(f"\n{_plain(sheet.title)}", style="bold", soft_wrap=True)
+        console.print(f"\n{printable(sheet.title)}", style="bold", soft_wrap=True)
         for table in _tables(sheet, console.width):
             console.print(table)
 
 
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    return console
+
+
 def _tables(sheet: Sheet, width: int) -> Iterator[Table]:
     """The sheet in as many parts as it takes for no figure to be cut."""
-    rows = [[Text(_plain(name)) for name in sheet.columns], *([_text(cell) for cell in row] for row in sheet.rows)]
+    rows = [[Text(printable(name)) for name in sheet.columns], *([_text(cell) for cell in row] for row in sheet.rows)]
     widths = [max(cell_len(row[column].plain) for row in rows) + _GAP for column in range(len(sheet.columns))]
     room = width - min(sum(widths[: sheet.labels]), width // 2)
     parts: list[list[int]] = [[]]
@@ -59,9 +67,4 @@ def _tables(sheet: Sheet, width: int) -> Iterator[Table]:
 
 def _text(cell: Cell) -> Text:
     interval = f" [{cell.interval}]" if cell.interval else ""
-    return Text.assemble((_plain(cell.text), "bold" if cell.best else ""), (interval, "dim"))
-
-
-def _plain(text: str) -> str:
-    """Without the control characters by which a name could command the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+    return Text.assemble((printable(cell.text), "bold" if cell.best else ""), (interval, "dim"))
