@@ -1,6 +1,7 @@
 """Fixtures for all tests: a private cache, and the real data and models where they are at hand."""
 
 import os
+from collections import Counter
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -41,3 +42,19 @@ def shared():
 @pytest.fixture(scope="session")
 def data(shared):
     return shared / "data"
+
+
+@pytest.fixture
+def calls(tmp_path, monkeypatch):
+    """With an empty cache: a function that counts the toy stages' calls since it was last called."""
+    log = tmp_path / "calls.log"
+    log.touch()
+    monkeypatch.setenv("TOY_LOG", str(log))
+    monkeypatch.setenv("YAWBENCH_CACHE", str(tmp_path / "cache"))
+
+    def count():
+        counted = Counter(log.read_text().split())
+        log.write_text("")
+        return counted
+
+    return count

@@ -3,10 +3,6 @@
 `__init__.pyi` is the export list. Each name is imported on first use, so that the command starts quickly.
 """
 
-import time
-
 import lazy_loader
-
-IMPORTED_AT = time.time()
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,12 +3,16 @@
 import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+IMPORTED_AT = time.time()
+"""Every stage imports this module, so no source file that is older has changed since it was loaded."""
 
 
 def cache_folder(name: str) -> Path:

@@ -1,17 +1,20 @@
 """`yawbench plugins`."""
 
 import json
+import shlex
 import textwrap
 from itertools import groupby
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer, echo
+from typer import Argument, Exit, Option, Typer, echo
 
 import yawbench
 from yawbench.cli import options
 from yawbench.errors import YawbenchError, unknown
 
 app = Typer(help="List, start or check plugins.")
+_WRAPPER = textwrap.TextWrapper(110, " " * 6, " " * 8, break_on_hyphens=False)
 
 
 @app.command("list")
@@ -39,6 +42,40 @@ def list_(
             elif settings:
                 lines.append(f"options: {', '.join(settings)}")
             for line in filter(None, lines):
-                echo(
-                    textwrap.fill(line, 110, initial_indent=" " * 6, subsequent_indent=" " * 8, break_on_hyphens=False)
-                )
+                echo(_WRAPPER.fill(line))
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")],
+    stage: Annotated[
+        str, Option("--stage", metavar="STAGE", help="detector, pose, aligner, normalizer or recognizer.")
+    ],
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="The stage's. [default: the folder's]")] = None,
+) -> None:
+    """Write an installable package with a working stage, an experiment and tests."""
+    name = yawbench.new_plugin(folder, stage, name)
+    echo(f"Wrote {folder}. Next:")
+    echo(f"  pip install -e {shlex.quote(str(folder.absolute()))}")
+    echo(f"  yawbench plugins check {name}")
+    echo(f"  yawbench compare {shlex.quote(str(folder / 'experiment.toml'))}")
+
+
+@app.command()
+def check(
+    name: Annotated[str, Argument(metavar="NAME", help="A stage's name, KIND:NAME, a package or a .py file.")],
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Run the conformance suite. The exit status is 1 if a check fails."""
+    from yawbench.testing import check_plugin
+
+    failed = passed = 0
+    for finding in check_plugin(name, options.overrides(settings), plugins or ()):
+        echo(f"{'FAILED' if finding.problem else 'ok':<7}{finding.stage}: {finding.check}")
+        for line in finding.problem.splitlines():
+            echo(_WRAPPER.fill(line))
+        failed, passed = failed + bool(finding.problem), passed + (not finding.problem)
+    echo(f"Checks passed: {passed} of {passed + failed}")
+    if failed:
+        raise Exit(1)

@@ -4,8 +4,8 @@ import socket
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
-from yawbench import IMPORTED_AT
 from yawbench.errors import YawbenchError
+from yawbench.files import IMPORTED_AT
 from yawbench.pipeline.pipeline import check_ready
 from yawbench.progress import console
 from yawbench.running.fingerprints import Fingerprints, changed_since

@@ -16,8 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from weakref import WeakKeyDictionary
 
-from yawbench import IMPORTED_AT
-from yawbench.files import file_hash
+from yawbench.files import IMPORTED_AT, file_hash
 from yawbench.pipeline.pipeline import model_files
 from yawbench.plugins.files import PluginFile
 from yawbench.running.shipping import dumps, is_importable

@@ -40,8 +40,11 @@ class Runner:
         if self.jobs is not None and self.jobs < 1:
             raise YawbenchError(f"--jobs must be at least 1, not {self.jobs}. Leave it out to use every core.")
 
-    def run(self, requests: Sequence[Request], description: str = "Photographs") -> list[list[Outcome]]:
-        """An outcome for each sample of each request. Steps that requests share are computed once."""
+    def run(self, requests: Sequence[Request], description: str | None = "Photographs") -> list[list[Outcome]]:
+        """An outcome for each sample of each request. Steps that requests share are computed once.
+
+        Progress is shown under `description`, unless that is None.
+        """
         check_ready(part for stages, _ in requests for stage in stages for part in stage.walk())
         plan, fingerprints = Plan(self.cache), Fingerprints()
         keys = [plan.add(stages, fingerprints) for stages, _ in requests]
@@ -58,7 +61,7 @@ class Runner:
         finished = self._finished(plan, deque(tasks.values()), fingerprints)
         with closing(finished):
             done = ((id(task), outcomes) for part in finished for task, outcomes in zip(*part, strict=True))
-            results = dict(track(done, description, len(tasks)))
+            results = dict(track(done, description, len(tasks)) if description else done)
         return [
             _warmed([results[id(tasks[sample])][tasks[sample].wanted.index(key)] for sample in samples])
             for key, (_, samples) in zip(keys, requests, strict=True)

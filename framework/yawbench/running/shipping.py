@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import cloudpickle
+from pydantic import BaseModel
 
 from yawbench.errors import PluginError
 from yawbench.plugins.files import PluginFile
@@ -18,6 +19,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # Before Python 3.12 a cached_property holds a lock, which can't be pickled.
         if isinstance(item, cached_property):
             return cached_property, (item.func,), {"attrname": item.attrname}
+        # pydantic keeps the locals of the function that defined a class, and needs them only until it is built.
+        if isinstance(item, type) and issubclass(item, BaseModel) and item.__pydantic_complete__:
+            item.__pydantic_parent_namespace__ = None
         return super().reducer_override(item)
 
 

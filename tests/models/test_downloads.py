@@ -1,0 +1,67 @@
+import bz2
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import toys
+import yawbench as yb
+from yawbench.toolkit.networks import Network
+
+CONTENT = b"weights" * 1000
+
+
+def sha(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+@pytest.fixture
+def publisher(tmp_path, monkeypatch):
+    monkeypatch.setenv("YAWBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "w.bin").write_bytes(CONTENT)
+    (tmp_path / "w.bin.bz2").write_bytes(bz2.compress(CONTENT))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("suffix", ["", ".bz2"])
+def test_a_model_is_fetched_once(publisher, tmp_path, suffix):
+    archive = sha(bz2.compress(CONTENT)) if suffix else None
+    download = yb.Download("w.bin", f"{publisher}/w.bin{suffix}", sha(CONTENT), "MIT", archive)
+    assert download.path().read_bytes() == CONTENT
+    (tmp_path / f"w.bin{suffix}").unlink()
+    assert list((tmp_path / "cache" / "models").iterdir()) == [download.path()]
+
+
+@pytest.mark.parametrize("name", ["w.bin", "gone.bin"])
+def test_a_wrong_or_missing_file_leaves_nothing_and_gives_the_way_out(publisher, tmp_path, name):
+    with pytest.raises(yb.YawbenchError, match="YAWBENCH_MODELS"):
+        yb.Download("w.bin", f"{publisher}/{name}", sha(b"other"), "MIT").path()
+    assert not list((tmp_path / "cache" / "models").iterdir())
+
+
+def test_fetch_fills_a_folder_that_serves_an_offline_machine(publisher, tmp_path, monkeypatch):
+    download = yb.Download("w.bin", f"{publisher}/w.bin", sha(CONTENT), "MIT")
+
+    class Pretrained(toys.ToyPose):
+        def models(self):
+            return [download]
+
+    yb.fetch_models(["w.bin"], tmp_path / "stick", [Pretrained])
+    (tmp_path / "w.bin").unlink()
+    monkeypatch.setenv("YAWBENCH_CACHE", str(tmp_path / "elsewhere"))
+    monkeypatch.setenv("YAWBENCH_MODELS", str(tmp_path / "stick"))
+    assert download.path() == tmp_path / "stick" / "w.bin"
+    download.path().write_bytes(b"damaged")
+    with pytest.raises(yb.YawbenchError, match="SHA-256 differs"):
+        download.path()
+
+
+def test_a_missing_provider_is_an_error():
+    with pytest.raises(yb.YawbenchError, match="no NoSuchExecutionProvider"):
+        Network(b"", "NoSuch")

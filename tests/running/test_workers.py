@@ -1,0 +1,72 @@
+import csv
+import os
+import signal
+import subprocess
+import time
+from functools import cached_property
+
+import pytest
+
+import toys
+import yawbench as yb
+
+
+def metrics(folder):
+    with (folder / "metrics.csv").open(encoding="utf-8-sig") as file:
+        return [row for row in csv.DictReader(file) if not row["metric"].startswith("ms")]
+
+
+def wait_for_calls(tmp_path, count):
+    deadline = time.monotonic() + 120
+    while (tmp_path / "calls.log").read_text().count("recognizer") < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_jobs_and_the_cache_change_no_figure(tmp_path, calls):
+    class FromANotebook(toys.ToyRecognizer):
+        @cached_property
+        def length(self):
+            return 100
+
+        def describe(self, faces):
+            return [vector[: self.length] for vector in super().describe(faces)]
+
+    manifest = toys.photographs(tmp_path, people=20, orders={(3, 90): toys.BLANK})
+    ways = [{"cache": False}, {"jobs": 2}, {"jobs": 2}]
+    one, two, warm = (toys.figures(toys.compare(manifest, {"recognizer": FromANotebook}, **way)) for way in ways)
+    assert one == two == warm
+    assert calls()["detector"] == 2 * 80
+
+
+def test_an_image_that_crashes_a_worker_is_named(tmp_path):
+    with pytest.raises(yb.YawbenchError, match=r"died twice while working on p1_90\.png"):
+        toys.compare(toys.photographs(tmp_path, orders={(1, 90): toys.CRASH}), jobs=2)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_continues_and_spoils_nothing(tmp_path, calls, stop):
+    manifest, out = toys.photographs(tmp_path, people=50), tmp_path / "out"
+    toys.compare(manifest, pipelines={"deep": toys.TABLE}, out=out, cache=False)
+    before = {file.name: file.read_bytes() for file in out.iterdir() if file.is_file()}
+    expected = metrics(out)
+    calls()
+    arguments = toys.toy_command(manifest, "--set=detector.seconds=0.015", "-j2", "--out", out)
+    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    wait_for_calls(tmp_path, 40)
+    (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+    # The pipe closes only when the workers have gone too.
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert process.returncode in (130, -signal.SIGKILL)
+    assert {file.name: file.read_bytes() for file in out.iterdir() if file.is_file()} == before
+    calls()
+    assert toys.run(arguments).returncode == 0
+    assert 0 < calls()["detector"] <= 160
+    assert metrics(out) == expected
+
+
+def test_two_runs_share_a_cache(tmp_path, calls):
+    manifest = toys.photographs(tmp_path, people=30)
+    runs = [subprocess.Popen(toys.toy_command(manifest, "-j1", "--out", tmp_path / name)) for name in "ab"]
+    assert [run.wait(120) for run in runs] == [0, 0]
+    assert metrics(tmp_path / "a") == metrics(tmp_path / "b")
