@@ -15,6 +15,7 @@ from .datasets.model import Pair as Pair
 from .datasets.model import Sample as Sample
 from .datasets.model import Verification as Verification
 from .datasets.protocols import choose_protocol as choose_protocol
+from .datasets.splits import parts_of as parts_of
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.result import Diagnosis as Diagnosis
 from .errors import FaceFailure as FaceFailure
