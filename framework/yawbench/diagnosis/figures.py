@@ -49,6 +49,11 @@ class Grouping:
             groups |= {name: members for name, members in bands.items() if len(members)}
         return Grouping(groups, np.array(list(views.values())), view, binned)
 
+    @property
+    def turns(self) -> list[str]:
+        """The groups by how far the head is turned, to either side."""
+        return [group for group in self.groups if group.startswith("yaw_band=" if self.binned else "abs_yaw=")]
+
     def estimated_views(self, findings: Sequence[Finding], stage: str) -> Array:
         """The index of the view nearest to each estimate, or one past the last where there is none."""
         yaws = [
@@ -84,7 +89,9 @@ def summarise(values: Mapping[str, Array], grouping: Grouping, persons: Array) -
         for metric, column in values.items():
             if len(known := members[np.isfinite(column[members])]):
                 estimate = people.rate if metric in RATES else people.mean
-                figures[group][metric] = estimate(persons[known].tolist(), column[known])
+                figure = estimate(persons[known].tolist(), column[known])
+                # Times vary with the machine far more than with the people.
+                figures[group][metric] = figure._replace(low=None, high=None) if metric.startswith("ms_") else figure
                 if metric == "nme":
                     figures[group]["nme_median"] = Estimate(float(np.median(column[known])), None, None, len(known))
     return figures

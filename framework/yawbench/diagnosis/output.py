@@ -9,7 +9,7 @@ from yawbench.diagnosis import sheets
 from yawbench.diagnosis.result import Diagnosis
 from yawbench.evaluation.rows import write_metrics
 from yawbench.report.folder import publishing
-from yawbench.report.terminal import show_sheets
+from yawbench.report.terminal import show_notes, show_sheets
 from yawbench.tables import write_table
 
 FILES = ("metrics.csv", "faces.csv", "confusion.csv", "configuration.json", "report.html")
@@ -29,8 +29,7 @@ _FACE_COLUMNS = (
 
 
 def show(diagnosis: Diagnosis) -> None:
-    for note in diagnosis.notes:
-        print("Note:", note)
+    show_notes(diagnosis.notes)
     show_sheets([sheets.overview(diagnosis), *sheets.by_group(diagnosis), *sheets.failures(diagnosis)])
 
 
@@ -42,7 +41,14 @@ def write(diagnosis: Diagnosis, out: Path, report: bool) -> None:
             write_table(
                 folder / "confusion.csv", ("pipeline", "stage", "yaw", "estimate", "count"), _confusions(diagnosis)
             )
-        (folder / "configuration.json").write_text(json.dumps(diagnosis.run.configuration, indent=2))
+        record = {"command": diagnosis.run.command, **diagnosis.run.configuration}
+        texts = {"configuration.json": json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n"}
+        if report:
+            from yawbench.diagnosis.report import render_report  # Matplotlib is slow to import
+
+            texts["report.html"] = render_report(diagnosis, texts["configuration.json"], folder / "figures")
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8", errors="replace")
 
 
 def _faces(diagnosis: Diagnosis) -> Iterator[list[object]]:

@@ -50,14 +50,13 @@ def overview(diagnosis: Diagnosis) -> Sheet:
 
 def by_group(diagnosis: Diagnosis) -> list[Sheet]:
     """The main metrics by yaw, and by each chosen column."""
-    kinds: dict[str, list[str]] = {}
+    kinds = {"yaw": diagnosis.grouping.turns}
     for group in diagnosis.grouping.groups:
-        kinds.setdefault(group.partition("=")[0], []).append(group)
-    turns = "yaw_band" if "yaw_band" in kinds else "abs_yaw"
-    shown = {kind: groups for kind, groups in kinds.items() if kind == turns or kind not in (ALL, "yaw", "abs_yaw")}
+        if (kind := group.partition("=")[0]) not in (ALL, "yaw", "abs_yaw", "yaw_band"):
+            kinds.setdefault(kind, []).append(group)
     return [
-        _across(diagnosis, metric, groups, "yaw" if kind == turns else kind)
-        for kind, groups in shown.items()
+        _across(diagnosis, metric, groups, kind)
+        for kind, groups in kinds.items()
         for metric in _BY_GROUP
         if any(metric in one.figures[group] for one in diagnosis.pipelines.values() for group in groups)
     ]
@@ -86,7 +85,11 @@ def confusion(diagnosis: Diagnosis, name: str, stage: str) -> Sheet:
 def title(metric: str) -> str:
     if metric.startswith("nme@"):
         return f"landmark error against {metric.removeprefix('nme@')} (%)"
-    return "time for the three stages (ms)" if metric == "ms_per_image" else TITLES[metric]
+    return "time, reading included (ms)" if metric == "ms_per_image" else TITLES[metric]
+
+
+def heading(group: str) -> str:
+    return group_name(group).replace("-", "–") + "°" if group.startswith("yaw_band=") else group_name(group)
 
 
 def _failed(examined: Examined, reason: str) -> list[str]:
@@ -98,8 +101,7 @@ def _across(diagnosis: Diagnosis, metric: str, groups: Sequence[str], by: str) -
         [Cell(name), *(_cell(metric, examined.figures[group].get(metric)) for group in groups)]
         for name, examined in diagnosis.pipelines.items()
     ]
-    columns = [group_name(group) + "°" * group.startswith("yaw_band=") for group in groups]
-    return Sheet(f"{title(metric).capitalize()}, by {by}", ["pipeline", *columns], rows)
+    return Sheet(f"{title(metric).capitalize()}, by {by}", ["pipeline", *map(heading, groups)], rows)
 
 
 def _cell(metric: str, figure: Estimate | None) -> Cell:
