@@ -42,3 +42,9 @@ def test_a_warp_moves_a_dot_with_its_point():
     picture[int(old[3, 1]), int(old[3, 0])] = 1
     warped = sample(picture, dense_map(new, old, (64, 64), stride=1))
     assert np.unravel_index(warped.argmax(), warped.shape) == (new[3, 1], new[3, 0])
+
+
+def test_spline_in_space_agrees_with_scipy():
+    source, target, queries = np.random.default_rng(1).normal(size=(3, 15, 3))
+    expected = RBFInterpolator(source, target, kernel="linear", degree=1)(queries)
+    assert spline_weights(source, queries) @ target == pytest.approx(expected, abs=1e-4)

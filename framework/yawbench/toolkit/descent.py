@@ -60,6 +60,7 @@ class Frame:
     """A square of `size` pixels around a mean shape. `weights` (size², points) say where a shape takes each."""
 
     size: int
+    margin: float
     level: int
     weights: Floats
 
@@ -71,7 +72,7 @@ class Frame:
         places = (pixel_grid((size, size)).reshape(-1, 2) - (size - 1) / 2) * spacing + box.centre
         weights = np.zeros((size * size, len(mean)), np.float32)
         weights[:, drivers] = spline_weights(mean[drivers], places, _SMOOTHING)
-        return cls(size, int(np.clip(np.log2(spacing) + 0.2, 0, 2)), weights)
+        return cls(size, margin, int(np.clip(np.log2(spacing) + 0.2, 0, 2)), weights)
 
     def textures(self, windows: Sequence[Window], shapes: Floats, features: Features) -> Floats:
         """The shape-free textures (N, d) under `shapes` (N, n, 2), one in each window."""
@@ -130,7 +131,6 @@ class Descent:
     shapes: ShapeModel
     start: Floats
     drivers: Array
-    margin: float
     steps: Sequence[Step]
     judge: Step
 
@@ -188,7 +188,7 @@ class Descent:
         own = {
             "start": self.start,
             "drivers": self.drivers,
-            "margin": np.array(self.margin),
+            "margin": np.array([step.frame.margin for step in steps]),
             "sizes": np.array([step.frame.size for step in steps]),
             "features": np.array([step.features for step in steps]),
             **{f"matrix{i}": step.matrix.astype(np.float16) for i, step in enumerate(steps)},
@@ -201,12 +201,13 @@ class Descent:
         start, drivers, margin, sizes, features = (
             arrays[f"{prefix}.{name}"] for name in ("start", "drivers", "margin", "sizes", "features")
         )
-        frames = {size: Frame.around(start, drivers, size, float(margin)) for size in set(sizes.tolist())}
+        squares = [(int(size), float(own)) for size, own in np.broadcast(sizes, margin)]
+        frames = {square: Frame.around(start, drivers, *square) for square in set(squares)}
         *steps, judge = (
-            Step(frames[size], kind, arrays[f"{prefix}.matrix{i}"].astype(np.float32))
-            for i, (size, kind) in enumerate(zip(sizes.tolist(), features.tolist(), strict=True))
+            Step(frames[square], kind, arrays[f"{prefix}.matrix{i}"].astype(np.float32))
+            for i, (square, kind) in enumerate(zip(squares, features.tolist(), strict=True))
         )
-        return cls(ShapeModel.from_arrays(arrays, f"{prefix}."), start, drivers, float(margin), steps, judge)
+        return cls(ShapeModel.from_arrays(arrays, f"{prefix}."), start, drivers, steps, judge)
 
 
 _COMPLEX = np.array([1, 1j])

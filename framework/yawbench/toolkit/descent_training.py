@@ -13,7 +13,8 @@ from yawbench.toolkit.subspace import pca
 from yawbench.training.run import TrainingRun
 
 _BATCH = 64
-_JUDGE_SIZE = 56
+_JUDGE_FRAME = (56, 0.15)
+_JUDGE_RIDGE = 0.3
 _GOOD, _BAD = 0.02, 0.10
 """The mean errors, in standard boxes, of fits whose quality is 1 and 0."""
 
@@ -22,11 +23,9 @@ _GOOD, _BAD = 0.02, 0.10
 class Plan:
     """How to train a descent."""
 
-    sizes: Sequence[int]
-    """Each step's frame, in pixels, from coarse to fine."""
+    frames: Sequence[tuple[int, float]]
+    """Each step's frame, from coarse to fine: its size in pixels, and its reach beyond the shape in boxes."""
     features: Features = "gradients"
-    margin: float = 0.15
-    """How far a frame reaches beyond the shape, in standard boxes."""
     shape_modes: int = 30
     texture_modes: int = 0
     """The steps see only the residual that this many modes of texture leave, as an AAM's search does."""
@@ -75,14 +74,14 @@ def faceless(run: TrainingRun, points: int) -> Examples:
 def learn_descent(faces: Examples, others: Examples, drivers: Array, plan: Plan, rng: np.random.Generator) -> Descent:
     """Learn to fit `faces`. The judge also sees `others`: faces in other views, and windows without one."""
     start = faces.shapes.mean(axis=0)
-    frames = {size: Frame.around(start, drivers, size, plan.margin) for size in {*plan.sizes, _JUDGE_SIZE}}
+    frames = {square: Frame.around(start, drivers, *square) for square in {*plan.frames, _JUDGE_FRAME}}
     model = ShapeModel.learn(faces.shapes, 0.999, plan.shape_modes)
-    descent = Descent(model, start, drivers, plan.margin, (), Step(frames[_JUDGE_SIZE], "gradients", np.empty(0)))
+    descent = Descent(model, start, drivers, (), Step(frames[_JUDGE_FRAME], "gradients", np.empty(0)))
     drawn = faces.drawn(plan.displacements, rng)
     some_faces = np.where(rng.random((len(drawn), 1, 1)) < 0.3, rng.permutation(drawn.shapes), start)
     shapes = displaced(some_faces, plan.spread, rng)
-    for size in plan.sizes:
-        step = Step(frames[size], plan.features, np.empty(0))
+    for square in plan.frames:
+        step = Step(frames[square], plan.features, np.empty(0))
         inputs = _inputs(descent, step, drawn.windows, shapes)
         ignored = _texture_modes(descent, step, faces.drawn(min(len(faces), 1000), rng), plan.texture_modes)
         matrix = regress(inputs, descent.displacements(shapes, drawn.shapes), plan.ridge, ignored)
@@ -149,5 +148,5 @@ def _learn_judge(descent: Descent, faces: Examples, others: Examples, plan: Plan
         errors = np.linalg.norm(shapes - drawn.shapes, axis=2).mean(axis=1) / FACE
         qualities.append(np.clip((_BAD - np.nan_to_num(errors, nan=_BAD)) / (_BAD - _GOOD), 0, 1))
         inputs.append(_inputs(descent, descent.judge, drawn.windows, shapes))
-    matrix = regress(np.concatenate(inputs), np.concatenate(qualities)[:, None], 10 * plan.ridge)
+    matrix = regress(np.concatenate(inputs), np.concatenate(qualities)[:, None], _JUDGE_RIDGE)
     return replace(descent.judge, matrix=matrix)

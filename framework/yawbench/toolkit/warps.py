@@ -25,19 +25,19 @@ def sample(image: Array, places: Floats) -> Array:
 
 
 def spline_weights(source: Floats, queries: Floats, smoothing: float = 0.0) -> Floats:
-    """Bookstein's thin-plate spline through `source` (n, 2), as weights (m, n) for `queries` (m, 2).
+    """Bookstein's thin-plate spline through `source` (n, 2 or 3), as weights (m, n) for `queries` (m, 2 or 3).
 
     `smoothing` has no unit: 0 interpolates, 0.01 lets close points disagree, and 100 is nearly affine.
     """
     centre = source.mean(axis=0)
     radius = max(float(np.sqrt(((source - centre) ** 2).sum(axis=1).mean())), 1e-9)
     source, queries = (source - centre) / radius, (queries - centre) / radius
-    n = len(source)
-    system = np.zeros((n + 3, n + 3))
+    n, affine = len(source), source.shape[1] + 1
+    system = np.zeros((n + affine, n + affine))
     system[:n] = _spline_terms(source, source)
     system[n:, :n] = system[:n, n:].T
     # The small constants keep the system solvable when points coincide or lie on a line.
-    system += np.diag(np.r_[np.full(n, smoothing + 1e-9), np.full(3, -1e-12)])
+    system += np.diag(np.r_[np.full(n, smoothing + 1e-9), np.full(affine, -1e-12)])
     weights: Floats = _spline_terms(source, queries) @ np.linalg.inv(system)[:, :n]
     return weights
 
@@ -76,8 +76,10 @@ def dense_map(
 
 
 def _spline_terms(source: Floats, queries: Floats) -> Floats:
-    squared = (queries[:, :1] - source[:, 0]) ** 2 + (queries[:, 1:] - source[:, 1]) ** 2
-    return np.hstack([0.5 * squared * np.log(squared + 1e-30), _homogeneous(queries)])
+    """The kernel that bends least, r² log r in the plane and −r in space, and then the affine terms."""
+    squared = np.maximum((queries**2).sum(axis=1)[:, None] - 2 * queries @ source.T + (source**2).sum(axis=1), 1e-30)
+    kernel = 0.5 * squared * np.log(squared) if source.shape[1] == 2 else -np.sqrt(squared)
+    return np.hstack([kernel, _homogeneous(queries)])
 
 
 def _homogeneous(points: Floats) -> Floats:

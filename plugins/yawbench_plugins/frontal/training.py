@@ -52,7 +52,7 @@ def learn_finder(run: TrainingRun, samples: Sequence[Sample], faces: Examples, d
         raise YawbenchError("The frontal matcher needs near-frontal faces with landmarks: `yawbench label` adds them.")
     assert ANCHORS.mirror is not None
     faces = faces[whole] + faces[whole].mirrored(ANCHORS.mirror)
-    plan = Plan(sizes=(32, 32, 48, 56), margin=0.17, displacements=displacements, spread=0.08)
+    plan = Plan([(size, 0.17) for size in (32, 32, 48, 56)], displacements=displacements, spread=0.08)
     return learn_descent(faces, faceless(run, ANCHORS.size), np.arange(ANCHORS.size), plan, run.rng(0))
 
 

@@ -1,0 +1,43 @@
+"""Huisman et al.: view-based active appearance models turn the face, and a frontal matcher reads it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from yawbench import Aligner, Normalizer, hookimpl
+from yawbench_plugins.huisman.stages import AamAligner, AamWarp
+
+
+@hookimpl
+def yawbench_aligners() -> Sequence[type[Aligner]]:
+    return [AamAligner]
+
+
+@hookimpl
+def yawbench_normalizers() -> Sequence[type[Normalizer]]:
+    return [AamWarp]
+
+
+@hookimpl
+def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
+    shared = {"detector": "adaboost", "pose": "none", "recognizer": "frontal"}
+    return {
+        "aam-warp": {
+            "description": "Huisman's route as published: an AAM's reconstruction at 22°, against frontal photographs",
+            **shared,
+            "aligner": "aam",
+            "normalizer": "aam-warp",
+            "gallery": {"aligner": "box", "normalizer": "similarity"},
+        },
+        "aam-warp-plus": {
+            "description": "Huisman's route improved: the photograph's own pixels, turned to 0° from any view",
+            **shared,
+            "aligner": {"use": "aam", "model": "aam-plus"},
+            "normalizer": {
+                "use": "aam-warp",
+                "model": "aam-plus",
+                "pixels": "photograph",
+                "target_yaw": 0,
+                "leave_within": 15,
+            },
+        },
+    }

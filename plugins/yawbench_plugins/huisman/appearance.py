@@ -1,0 +1,123 @@
+"""The combined appearance model (§3.1): one vector c gives both a face's shape and its texture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from yawbench import Array, Floats, Mask
+from yawbench.toolkit.descent import FACE, WINDOW, Descent, Window
+from yawbench.toolkit.descent_training import Examples
+from yawbench.toolkit.lighting import extend
+from yawbench.toolkit.subspace import Subspace, pca
+from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.warps import dense_map, sample, spline_weights
+
+_FOREHEAD = 0.2 * FACE
+_RIM = 3
+_SMOOTHING = 0.002
+_LEVELS = 127
+
+
+def smooth_spline(source: Floats, queries: Floats) -> Floats:
+    """A thin-plate spline that does not tear where two landmarks meet, as closed lips do."""
+    return spline_weights(source, queries, _SMOOTHING)
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The shape-free frame of a view: its mean shape in a window, and the pixels that count as face."""
+
+    descent: Descent
+
+    @cached_property
+    def mask(self) -> Mask:
+        """The convex hull of the visible landmarks, with the forehead above it and a thin rim."""
+        points = self.descent.start[self.descent.drivers]
+        outline = np.vstack([points, points - (0, _FOREHEAD)]).round().astype(np.int32)
+        hull = cv2.fillConvexPoly(np.zeros((WINDOW, WINDOW), np.uint8), cv2.convexHull(outline), (1,))
+        return np.asarray(cv2.dilate(hull, np.ones((3, 3), np.uint8), iterations=_RIM), bool)
+
+    def shape_parameters(self, points: Floats) -> Floats:
+        """The shape model's parameters (k,) for landmarks (n, 2) at any place, size and lean."""
+        shapes = self.descent.shapes
+        return shapes.parameters(Affine.fit_similarity(shapes.mean, points).inverse(points))
+
+    def shape(self, parameters: Floats) -> Floats:
+        """The landmarks (n, 2) of those parameters, where the mean shape lies in the window."""
+        return self._placement(self.descent.shapes.shape(parameters))
+
+    def texture(self, window: Window, points: Floats) -> Floats:
+        """The texture vector g (pixels,) under landmarks in a window, with mean 0 and variance 1."""
+        places = (self._weights @ points[self.descent.drivers].astype(np.float32))[None]
+        levels = sample(window.levels[0], places)[0].astype(np.float32)
+        texture: Floats = (levels - levels.mean()) / (levels.std() + np.float32(1e-3))
+        return texture
+
+    def picture(self, texture: Floats, points: Floats) -> tuple[Floats, Mask]:
+        """A texture stretched over landmarks in a window (§3.3), fading outwards, and where the face is."""
+        canvas = np.zeros((WINDOW, WINDOW), np.float32)
+        canvas[self.mask] = texture
+        drivers = self.descent.drivers
+        places = dense_map(points[drivers], self.descent.start[drivers], (WINDOW, WINDOW), smooth_spline)
+        return sample(extend(canvas, self.mask), places), sample(self.mask.astype(np.uint8), places).astype(bool)
+
+    @cached_property
+    def _placement(self) -> Affine:
+        return Affine.fit_similarity(self.descent.shapes.mean, self.descent.start)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        pixels = np.argwhere(self.mask)[:, ::-1].astype(float)
+        return smooth_spline(self.descent.start[self.descent.drivers], pixels).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """x = x̄ + Qs c and g = ḡ + Qg c (eq. 1), kept as a PCA of textures and a joint PCA above it.
+
+    `balance` multiplies the shape's parameters, so that shape and texture vary equally in all.
+    """
+
+    patch: Patch
+    textures: Subspace
+    joint: Subspace
+    balance: float
+
+    @classmethod
+    def learn(cls, patch: Patch, faces: Examples, modes: int) -> Self:
+        """The three PCAs, with at most `modes` of texture."""
+        g = np.array([patch.texture(*face) for face in zip(faces.windows, faces.shapes, strict=True)])
+        textures = pca(g, modes, variance=0.99)
+        of_shape, of_texture = np.array([patch.shape_parameters(x) for x in faces.shapes]), textures.project(g)
+        balance = float(np.sqrt(of_texture.var(axis=0).sum() / of_shape.var(axis=0).sum()))
+        return cls(patch, textures, pca(np.hstack([balance * of_shape, of_texture])), balance)
+
+    def parameters(self, window: Window, points: Floats) -> Floats:
+        """The c whose shape and texture are nearest to the face under landmarks (n, 2) in a window."""
+        of_texture = self.textures.project(self.patch.texture(window, points))
+        return self.joint.project(np.r_[self.balance * self.patch.shape_parameters(points), of_texture])
+
+    def shape(self, c: Floats) -> Floats:
+        """x (n, 2), in a window."""
+        return self.patch.shape(self.joint.reconstruct(c)[: -len(self.textures.basis)] / self.balance)
+
+    def texture(self, c: Floats) -> Floats:
+        """g (pixels,)."""
+        return self.textures.reconstruct(self.joint.reconstruct(c)[-len(self.textures.basis) :].astype(np.float32))
+
+    def arrays(self, prefix: str) -> dict[str, Array]:
+        """Its entries in a model file. The texture's modes, which are nearly all of it, take a byte a pixel."""
+        basis = self.textures.basis
+        levels = np.round(basis * _LEVELS / np.abs(basis).max(axis=1, keepdims=True)).astype(np.int8)
+        own = {f"{prefix}.textures.basis": levels, f"{prefix}.balance": np.array(self.balance)}
+        return self.textures.arrays(f"{prefix}.textures") | self.joint.arrays(f"{prefix}.joint") | own
+
+    @classmethod
+    def from_arrays(cls, patch: Patch, arrays: Mapping[str, Array], prefix: str) -> Self:
+        textures, joint = (Subspace.from_arrays(arrays, f"{prefix}.{name}") for name in ("textures", "joint"))
+        textures.basis[:] /= np.linalg.norm(textures.basis, axis=1, keepdims=True)
+        return cls(patch, textures, joint, float(arrays[f"{prefix}.balance"]))

@@ -1,0 +1,59 @@
+"""The rotation model (§3.2 and §3.3), and the coupling that carries a face from one view's model to another's."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from yawbench import Floats
+from yawbench.toolkit.descent_training import regress
+from yawbench.toolkit.subspace import shrunk
+
+_SHRINKAGE = 0.02
+_COUPLING_RIDGE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Rotation:
+    """c(θ) = c0 + cx cos θ + cy sin θ (eq. 2). `terms` (3, k) are c0, cx and cy; `inverse` (2, k) is Rc⁻¹."""
+
+    terms: Floats
+    inverse: Floats
+
+    @classmethod
+    def learn(cls, c: Floats, degrees: Floats) -> Self:
+        """Fit the terms to parameters (N, k) seen at these angles (N,).
+
+        Of all left inverses of (cx | cy), this one is least disturbed by the residuals. The plain
+        pseudo-inverse would read much of a person's identity as an angle.
+        """
+        terms = np.linalg.lstsq(_circle(degrees), c)[0]
+        residuals = c - _circle(degrees) @ terms
+        weighted = np.linalg.solve(shrunk(residuals.T @ residuals, _SHRINKAGE), terms[1:].T).T
+        return cls(terms, np.linalg.pinv(weighted @ terms[1:].T) @ weighted)
+
+    def at(self, degrees: float | Floats) -> Floats:
+        """The mean face's parameters (..., k) at that angle."""
+        return _circle(degrees) @ self.terms
+
+    def angle(self, c: Floats) -> float:
+        """θ = atan2(ya, xa), in degrees (eq. 3 and 4)."""
+        xa, ya = self.inverse @ (c - self.terms[0])
+        return float(np.degrees(np.arctan2(ya, xa)))
+
+    def residual(self, c: Floats, degrees: float | Floats) -> Floats:
+        """What rotation leaves unexplained (eq. 5): identity, expression and lighting."""
+        return c - self.at(degrees)
+
+
+def learn_coupling(turned: Floats, frontal: Floats) -> Floats:
+    """The matrix (k frontal, k) that predicts a face's frontal residual from its residual in another view.
+
+    The rows of `turned` (N, k) and `frontal` (N, k frontal) show the same person (Cootes et al., 2002).
+    """
+    return regress(np.column_stack([turned, np.ones(len(turned))]), frontal, _COUPLING_RIDGE)[:, :-1]
+
+
+def _circle(degrees: float | Floats) -> Floats:
+    radians = np.radians(degrees)
+    return np.stack([np.ones_like(radians), np.cos(radians), np.sin(radians)], axis=-1)
