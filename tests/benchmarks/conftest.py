@@ -2,21 +2,32 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+PEERS = Path(__file__).parent / "peers"
+
+
+def _install_peers():
+    prefix = PEERS.parents[2] / ".tox" / "peers"
+    if not (prefix / "ready").exists():
+        if not shutil.which("micromamba"):
+            pytest.fail("install micromamba, or set YAWBENCH_PEER_PYTHON to a Python that has peers/environment.yml")
+        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-f", PEERS / "environment.yml"], check=True)
+        (prefix / "ready").touch()
+    return prefix / "bin" / "python"
+
 
 @pytest.fixture(scope="session")
 def peer():
     """Run `peers/SCRIPT.py` with the peers' Python on one thread, and return the JSON of its last line."""
-    python = os.environ.get("YAWBENCH_PEER_PYTHON")
-    if not python:
-        pytest.skip("set YAWBENCH_PEER_PYTHON to the Python that has the peers (see CONTRIBUTING.md)")
+    python = os.environ.get("YAWBENCH_PEER_PYTHON") or _install_peers()
 
     def run(script, *arguments):
-        command = [python, str(Path(__file__).parent / "peers" / f"{script}.py"), *map(str, arguments)]
+        command = [python, str(PEERS / f"{script}.py"), *map(str, arguments)]
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         output = subprocess.run(command, env=one_thread, stdout=subprocess.PIPE, text=True, check=True).stdout
         return json.loads(output.splitlines()[-1])

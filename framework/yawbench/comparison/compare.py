@@ -187,7 +187,9 @@ class Comparison:
     def _dataset(self) -> Dataset:
         table = self._experiment.data
         with within(self._file), at(*(["data"] if self._file else [])):
-            return table.model_copy(update={"path": DEFAULT_DATA} if table.path is None else {}).load(self._registry)
+            return table.model_copy(
+                update={"path": DEFAULT_DATA, "reader": DEFAULT_DATA} if table.path is None else {}
+            ).load(self._registry)
 
     @cached_property
     def _distractors(self) -> list[Dataset]:

@@ -2,17 +2,20 @@
 
 import platform
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import Any
 
 from yawbench.pipeline.pipeline import Pipeline
 from yawbench.running.fingerprints import Fingerprints
 
 
-def provenance(pipelines: Sequence[Pipeline]) -> dict[str, Any]:
-    """The resolved pipelines, with the versions, hashes and ONNX providers that they ran on."""
-    from importlib.metadata import version
+def provenance(pipelines: Sequence[Pipeline], depth: int = 5) -> dict[str, Any]:
+    """The resolved pipelines, with the versions, hashes and ONNX providers that they ran on.
 
-    stages = [stage for pipeline in pipelines for stage in pipeline.stages()]
+    `depth` is how many of each chain's stages ran.
+    """
+    chains = [chain for pipeline in pipelines for chain in (pipeline.probe, pipeline.gallery)]
+    stages = [part for chain in chains for stage in chain.stages[:depth] for part in stage.walk()]
     found = Fingerprints().portable(stages)
     models = {name.removeprefix("model "): value for name, value in found.items() if name.startswith("model ")}
     versions = {name: value for name, value in sorted(found.items()) if not name.startswith("model ")}
