@@ -8,8 +8,8 @@ from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.intervals import Estimate
 from yawbench.evaluation.wording import METRICS, cause_name, group_name, listed, percent, points
 
-_BLAMED = 3
-"""Misses are explained for this many of the best systems. The report has them all."""
+_FEW = 5
+"""Of up to this many systems the verdict explains every one's misses. Of more, only the best one's."""
 
 
 def ranking(assessments: Sequence[Assessment], metric: str, group: str = ALL) -> list[tuple[Assessment, Estimate]]:
@@ -22,37 +22,46 @@ def verdict(
     assessments: Sequence[Assessment], metric: str, comparisons: Sequence[Comparison], effects: Sequence[Effect]
 ) -> list[str]:
     """One sentence or two for each group, then for the stages."""
-    lines = []
-    for group in judged_groups(assessments):
-        if ranked := ranking(assessments, metric, group):
+    standings = {g: ranked for g in judged_groups(assessments) if (ranked := ranking(assessments, metric, g))}
+    if not standings:
+        return ["There is no verdict: it takes both genuine and impostor scores."]
+    if len(assessments) == 1:
+        lines = list(_alone(assessments[0].name, metric, {group: ranked[0][1] for group, ranked in standings.items()}))
+    else:
+        lines = []
+        for group, ranked in standings.items():
             tests = [test for test in comparisons if (test.group, test.metric) == (group, metric)]
             where = "Overall" if group == ALL else f"At {group_name(group)}"
             lines.append(f"{where}, {_standing(ranked, metric, tests)}")
-    if not lines:
-        return ["There is no verdict: it takes both genuine and impostor scores."]
-    for one, _ in ranking(assessments, metric)[:_BLAMED]:
-        lines += [" ".join(blame)] if (blame := list(_blame(one))) else []
+    blamed = ranking(assessments, metric)[: _FEW if len(assessments) <= _FEW else 1]
+    lines += filter(None, (" ".join(_blame(one)) for one, _ in blamed))
     return lines + list(_choices(effects, metric))
+
+
+def _alone(name: str, metric: str, figures: dict[str, Estimate]) -> Iterator[str]:
+    overall = figures.pop(ALL)
+    spread = _spread(overall.low, overall.high)
+    yield f"{name} has {METRICS[metric]} {percent(overall.value)}%" + (f" (95% interval {spread}%)." if spread else ".")
+    if turns := [f"{percent(figure.value)}% at {group_name(group)}" for group, figure in figures.items()]:
+        yield f"By yaw, it has {listed(turns, len(turns))}."
 
 
 def _standing(ranked: Sequence[tuple[Assessment, Estimate]], metric: str, tests: Sequence[Comparison]) -> str:
     (best, figure), rest = ranked[0], ranked[1:]
     score = f"{METRICS[metric]} {percent(figure.value)}%"
-    if not rest:
-        spread = _spread(figure.low, figure.high)
-        return f"{best.name} has {score}" + (f" (95% interval {spread}%)." if spread else ".")
     against = {({t.pipeline, t.other} - {best.name}).pop(): t for t in tests if best.name in (t.pipeline, t.other)}
     if not against:
-        return f"{best.name} has the best figure, {score}. Without resamples, no difference was tested."
-    level = [(one, other) for one, other in rest if against[one.name].p_holm >= ALPHA]
-    behind = [one for one, _ in rest if against[one.name].p_holm < ALPHA]
+        return f"{best.name} has the best figure, {score}, but no difference was tested."
+    level = [(one.name, other) for one, other in rest if against[one.name].p_holm >= ALPHA]
+    behind = [against[one.name] for one, _ in rest if against[one.name].p_holm < ALPHA]
     if not level:
-        return f"{best.name} wins with {score}: {_lead(best.name, against[behind[0].name], metric)}."
-    names = listed([best.name, *(one.name for one, _ in level)])
-    last = percent(level[-1][1].value)
-    span = "" if last == percent(figure.value) else f" {'against' if len(level) == 1 else 'to'} {last}%"
-    text = f"the data can't tell {names} apart ({score}{span})."
-    return text + (f" {best.name} is {_lead(best.name, against[behind[0].name], metric)}." if behind else "")
+        return f"{best.name} wins with {score}: {_lead(best.name, behind[0], metric)}."
+    if len(level) > 2:
+        text = f"{best.name} has {score}, but the data can't tell it from {len(level)} others."
+        return text + (f" It beats the remaining {len(behind)}." if behind else "")
+    others = " or ".join(f"{name} ({percent(other.value)}%)" for name, other in level)
+    text = f"the data can't tell {best.name} ({score}) from {others}."
+    return text + (f" The first is {_lead(best.name, behind[0], metric)}." if behind else "")
 
 
 def _lead(best: str, test: Comparison, metric: str) -> str:

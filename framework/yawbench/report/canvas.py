@@ -29,7 +29,6 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "yawbench",
-    "pdf.fonttype": 3,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.spines.top": False,

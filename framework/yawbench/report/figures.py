@@ -89,7 +89,7 @@ def _against_time(result: Result) -> Canvas | None:
             canvas.axes.plot([place] * 2, [100 * figure.low, 100 * figure.high], color=canvas.styles[name].colour, lw=1)
         canvas.line(name, [place], [100 * figure.value], marked=True, linestyle="none", markersize=6)
     places = [place for _, place, _ in points]
-    _logarithmic(canvas, min(places) - 0.25, max(places) + 0.25, 1)
+    _logarithmic(canvas, min(places) - 0.35, max(places) + 0.35, 1)
     _linear(canvas, "y", 0, 100)
     return canvas
 
@@ -135,6 +135,7 @@ def _distributions(result: Result) -> Canvas | None:
             _ridge(canvas, row, one)
     canvas.explain("impostor", Patch(color="#c4c4c4"))
     canvas.explain("genuine (in colour)", Patch(facecolor="none", edgecolor="#333333"))
+    canvas.axes.spines[:].set_visible(False)
     canvas.ticks("x", [], [], (-0.14, 1.14))
     return canvas
 

@@ -21,7 +21,6 @@ class Cell:
     interval: str = ""
     best: bool = False
     rate: float | None = None
-    """The figure itself, where it is a rate that a page may draw as a bar."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Sheet:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     labels: int = 1
+    shaded: bool = False
+    """Whether its cells are all of one rate, so that a page may tint them by it."""
 
 
 def printable(text: str) -> str:
@@ -65,7 +66,7 @@ def time_cell(figure: Estimate | None) -> Cell:
 def metric_name(metric: str) -> str:
     kind, _, target = metric.partition("@")
     kind, acquired, _ = kind.partition("_acquired")
-    name = METRICS.get(kind, kind.upper()) + (", acquired only" if acquired else "")
+    name = METRICS.get(kind, kind.upper()) + (" if acquired" if acquired else "")
     label, _, value = target.removeprefix("fixed_").partition("=")
     at = f"{label.upper()} {percent(float(value)).removesuffix('.0')}%" if label in ("far", "fpir") else ""
     at = at or (f"threshold {value}" if value else label.upper())
@@ -103,7 +104,7 @@ def across(result: Result, metric: str, groups: Sequence[str], by: str) -> Sheet
     systems = in_order(result)
     rows = [[Cell(one.name), *(_ranked_cell(one, systems, metric, group) for group in groups)] for one in systems]
     name = metric_name(metric)
-    return Sheet(f"{name[0].upper()}{name[1:]} by {by} (%)", ["pipeline", *map(group_name, groups)], rows)
+    return Sheet(f"{name[0].upper()}{name[1:]} by {by} (%)", ["pipeline", *map(group_name, groups)], rows, shaded=True)
 
 
 def main_sheets(result: Result) -> list[Sheet]:
