@@ -35,5 +35,5 @@ class Similarity(Normalizer):
     def normalize(self, image: Image, alignment: Alignment) -> list[NormalizedFace]:
         from yawbench.toolkit.crops import Crop, reframed
 
-        anchors, crop = all_anchors(alignment), Crop.of((self.size, self.size), eyes=0.35, mouth=0.63)
+        anchors, crop = all_anchors(alignment), Crop.of((self.size, self.size), eyes=0.4, mouth=0.68)
         return [reframed(image, anchors, alignment.pose, crop.similarity(anchors.points), crop.size)]

@@ -1,0 +1,29 @@
+"""dlib's own pipeline from file to embedding: HOG without upsampling, five points and the ResNet."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import dlib
+import numpy as np
+
+models, chips_file, *files = sys.argv[1:]
+detector = dlib.get_frontal_face_detector()
+predictor = dlib.shape_predictor(str(Path(models, "shape_predictor_5_face_landmarks.dat")))
+network = dlib.face_recognition_model_v1(str(Path(models, "dlib_face_recognition_resnet_model_v1.dat")))
+
+
+def embed(file):
+    image = dlib.load_rgb_image(file)
+    chip = dlib.get_face_chip(image, predictor(image, detector(image, 0)[0]))
+    return chip, list(network.compute_face_descriptor(chip))
+
+
+seconds = []
+for _ in range(3):
+    start = time.process_time()
+    chips, embeddings = zip(*map(embed, files), strict=True)
+    seconds.append((time.process_time() - start) / len(files))
+np.save(chips_file, chips)
+print(json.dumps({"seconds": min(seconds), "embeddings": embeddings, "blas": dlib.DLIB_USE_BLAS}))

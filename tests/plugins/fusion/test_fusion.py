@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from portraits import portraits, scores
+from pydantic import ValidationError
+
+from yawbench import Alignment, FaceFailure, Stack, YawbenchError, load_dataset, train
+from yawbench_plugins.basic.recognizers import Eigenfaces, LbpHistograms
+from yawbench_plugins.embedding.dlib import Dlib
+from yawbench_plugins.fusion.packing import pack, unpack
+from yawbench_plugins.fusion.stages import FusedNormalizers, FusedRecognizers, LearnedFusion
+from yawbench_plugins.fusion.weights import learn_weights
+
+
+def test_packing_gives_back_each_members_values_and_type():
+    items = [[np.full((k, 2), 2**31 - k, np.int32), np.full((3 - k, 5), 0.1 * k, np.float16)] for k in (1, 2)]
+    packed = Stack.of([pack(parts) for parts in items])
+    for item, member in np.ndindex(2, 2):
+        np.testing.assert_array_equal(unpack(packed, member)[item], items[item][member], strict=True)
+
+
+def test_fused_normalizers_give_their_views_in_order():
+    sample = load_dataset("generated", people=2, yaws=[45]).protocols["frontal"].probes[0]
+    fusion = FusedNormalizers(normalizers=["similarity", {"use": "mesh", "yaws": [0, 20]}])
+    views = fusion.normalize(sample.source.load(), Alignment(sample.labels.landmarks, sample.labels.pose))
+    assert [view.pose.yaw for view in views] == pytest.approx([sample.labels.pose.yaw, 0, 20])
+
+
+def test_the_score_is_the_weighted_sum_of_the_members_own():
+    gallery, probes = portraits()
+    fusion = FusedRecognizers(recognizers=["dlib", "lbp"], weights=[1, 3])
+    expected = scores(Dlib(), gallery, probes) + 3 * scores(LbpHistograms(), gallery, probes)
+    np.testing.assert_allclose(scores(fusion, gallery, probes), expected, atol=1e-5)
+
+
+def test_each_member_gets_the_views_that_it_asks_for():
+    gallery, probes = portraits()
+    both = [first + second for first, second in zip(gallery, probes, strict=True)]
+    fusion = FusedRecognizers(recognizers=["lbp", "eigenfaces"], views=[[0], [1]])
+    expected = scores(LbpHistograms(), gallery, gallery) + scores(Eigenfaces(), probes, probes)
+    np.testing.assert_allclose(scores(fusion, both, both), expected, atol=1e-5)
+    with pytest.raises(YawbenchError, match="view 1"):
+        fusion.extract(gallery)
+
+
+def test_a_members_failure_is_the_photographs_alone():
+    (face,) = portraits()[0][0]
+    fusion = FusedRecognizers(recognizers=["dlib", "lbp"])
+    failure, features = fusion.extract([[replace(face, mask=np.zeros_like(face.mask))], [face]])
+    assert isinstance(failure, FaceFailure)
+    np.testing.assert_array_equal(features, fusion.extract([[face]])[0])
+
+
+def test_lists_of_the_wrong_length_and_another_members_model_are_refused():
+    with pytest.raises(ValidationError, match="1 entries for 2 recognizers"):
+        FusedRecognizers(weights=[1])
+    with pytest.raises(YawbenchError, match="train one for these"):
+        LearnedFusion(recognizers=["lbp", "eigenfaces"]).check()
+
+
+def test_learned_weights_are_those_of_the_likelihood_ratio():
+    rng = np.random.default_rng(0)
+    genuine = np.arange(40_000) % 4 == 0
+    shifts, spreads = np.array([2, 50, 0]), np.array([1, 100, 1])
+    weights = learn_weights(rng.normal(genuine[:, None] * shifts, spreads), genuine)
+    np.testing.assert_allclose(weights * spreads, shifts / spreads, atol=0.07)
+
+
+def test_a_recipe_learns_weights_for_other_members(tmp_path):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        'out = "own.npz"\nrecognizer = {use = "learned-fusion", recognizers = ["lbp", "eigenfaces"]}\n'
+        '[training]\ndetector = "labels"\npose = "labels"\naligner = "labels"\n'
+        '[[data]]\npath = "generated"\npeople = 5\nyaws = [0, 10]\n'
+    )
+    train(recipe)
+    fusion = LearnedFusion(recognizers=["lbp", "eigenfaces"], model=str(tmp_path / "own.npz"))
+    fusion.check()
+    matrix = scores(fusion, *portraits())
+    assert np.diag(matrix).mean() > matrix.mean()
