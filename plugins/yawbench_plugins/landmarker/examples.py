@@ -1,0 +1,62 @@
+"""Training examples: each labelled face as an upright patch, with a target and a weight for each point."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from yawbench import Floats, Image, Pose, Sample
+from yawbench.toolkit.schemes import IBUG68, convert
+from yawbench.toolkit.shape3d import fit_shape, rotation
+from yawbench.toolkit.transforms import Affine
+from yawbench_plugins.landmarker.reading import upright_box
+from yawbench_plugins.landmarker.settings import Settings
+
+PATCH = 192
+_PATCH_MARGIN = 0.5
+_JAW = [*range(8), *range(9, 17)]
+# The weights, against a label's, of a point and of a pose that only the 3D shape's fit gives.
+_GUESSED_POINT, _GUESSED_POSE = 0.1, 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """`pixels` (PATCH, PATCH, 4) has 255 in its last channel inside the photograph.
+
+    `points` (2, 68, 2) in the patch and their `weights` (2, 68) are first as people label them, then as a 3D
+    model's fit has them. `repeats` is how often the example is drawn.
+    """
+
+    pixels: Image
+    points: Floats
+    weights: Floats
+    rotation: Floats
+    pose_weight: float
+    repeats: float
+
+
+def example_of(sample: Sample, settings: Settings) -> Example | None:
+    """The example, or None for a photograph without landmarks."""
+    labels, source = sample.labels, settings.source_of(sample)
+    if labels.landmarks is None:
+        return None
+    fit = fit_shape(labels.landmarks, labels.pose)
+    pose, main = labels.pose or fit.pose, convert(labels.landmarks, IBUG68).points
+    guess = np.where(np.isfinite(main), main, fit.points[:, :2])
+    labellings = dict(labels.other_landmarks) | ({} if source.model_fit else {sample.dataset: labels.landmarks})
+    total, weights = 1e-3 * guess, np.full(68, 1e-3)
+    for name, landmarks in labellings.items():
+        points = convert(landmarks, IBUG68).points
+        weight = np.isfinite(points).all(axis=1).astype(float)
+        weight[_JAW] *= name not in settings.outlines
+        total, weights = total + weight[:, None] * np.nan_to_num(points), weights + weight
+    targets = np.stack([total / weights[:, None], guess])
+    weights = np.stack([np.clip(weights, _GUESSED_POINT, 1), np.full(68, float(source.model_fit))])
+
+    image, size = sample.source.load(), (PATCH, PATCH)
+    patch = Affine.crop(upright_box(targets[0], pose.roll), PATCH, _PATCH_MARGIN, pose.roll)
+    pixels = np.dstack([patch.warp(image, size), patch.coverage(image, size) * np.uint8(255)])
+    upright = rotation(Pose(pose.yaw, pose.pitch))
+    pose_weight = source.trust * (1.0 if labels.pose else _GUESSED_POSE)
+    # Turned faces are the rare ones and the hard ones.
+    repeats = source.repeats * (1 + 1.5 * abs(np.sin(np.radians(pose.yaw))) ** 2)
+    return Example(pixels, patch(targets), source.trust * weights, upright, pose_weight, repeats)

@@ -1,0 +1,61 @@
+"""Running the network on a face, and turning its outputs into an alignment."""
+
+import math
+
+import numpy as np
+
+from yawbench import Alignment, Box, FaceFailure, Floats, Image, Landmarks
+from yawbench.toolkit.networks import Network
+from yawbench.toolkit.schemes import IBUG68, from_points
+from yawbench.toolkit.shape3d import fit_shape, visibility
+from yawbench.toolkit.transforms import Affine
+
+SIZE = 112
+MARGIN = 0.17
+"""The crop shows this share of the standard box's side all round it."""
+
+_FITTED_SHARE = 0.25
+_HALF_QUALITY_ERROR = 0.06
+
+
+class Reader:
+    """A trained network, ready to run."""
+
+    def __init__(self, graph: bytes, provider: str) -> None:
+        self.network = Network(graph, provider)
+
+    def follow(self, image: Image, box: Box, looks: int) -> Alignment:
+        """Look in `box`, and again where the face was found, until it is well framed. The best look wins."""
+        roll, found = 0.0, []
+        for _ in range(looks):
+            found.append(self.look(image, box, roll))
+            own, lean = upright_box(found[-1].landmarks.points, found[-1].pose.roll), found[-1].pose.roll
+            if _framed(box, own) and abs(lean - roll) < 25:
+                break
+            box, roll = own, lean
+        return max(found, key=lambda alignment: alignment.quality)
+
+    def look(self, image: Image, box: Box, roll: float) -> Alignment:
+        """One run of the network on `box`, which leans by `roll` degrees."""
+        if not box.width >= 4:
+            raise FaceFailure("the face is too small")
+        crop = Affine.crop(box, SIZE, MARGIN, roll)
+        outputs = self.network(crop.warp(image, (SIZE, SIZE)).transpose(2, 0, 1)[None])
+        seen, fitted, *_, (logit, log_error) = (output[0].astype(np.float64) for output in outputs)
+        seen, fitted = crop.inverse(np.stack([seen, fitted]) * SIZE + (SIZE - 1) / 2)
+        points, pose = seen + _FITTED_SHARE * (fitted - seen), fit_shape(from_points(fitted)).pose
+        inside = ((points >= -0.5) & (points <= np.subtract(image.shape[1::-1], 0.5))).all(axis=1)
+        quality = (1 + math.tanh(logit / 2)) / 2 / (1 + (math.exp(log_error) / _HALF_QUALITY_ERROR) ** 4)
+        return Alignment(Landmarks(points, visibility(pose) & inside, IBUG68), pose, quality)
+
+
+def upright_box(points: Floats, roll: float) -> Box:
+    """The standard box of 68 `points` in a picture turned so that the head is upright, as a centre and a side."""
+    turn = Affine.similarity(degrees=-roll)
+    box = Box.around(turn(points))
+    x, y = turn.inverse(np.array(box.centre))
+    return Box.square(x, y, box.width)
+
+
+def _framed(box: Box, face: Box) -> bool:
+    return math.dist(box.centre, face.centre) < 0.1 * face.width and 0.85 < box.width / face.width < 1.2

@@ -1,0 +1,87 @@
+"""The aligner, and the pose estimator that asks it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from yawbench import (
+    Aligner,
+    Alignment,
+    Array,
+    Face,
+    FaceFailure,
+    Image,
+    Learner,
+    ModelName,
+    Pose,
+    PoseEstimator,
+    TrainingRun,
+    YawbenchError,
+    named,
+)
+from yawbench.toolkit.networks import Provider
+from yawbench_plugins.landmarker.settings import Settings
+
+if TYPE_CHECKING:
+    from yawbench_plugins.landmarker.reading import Reader
+
+_YAW_DOUBT = 15.0
+
+
+class Landmarker(Aligner, Learner):
+    """68 landmarks with visibility, a pose and a quality from -90° to +90°, by a small network."""
+
+    name = "landmarker"
+
+    class Training(Settings):
+        """How long to train, and how much each dataset counts."""
+
+    model: ModelName = "landmarker"
+    """A shipped model's name, or the path of one that `yawbench train` wrote."""
+    provider: Provider = "cpu"
+    """ONNX Runtime's execution provider."""
+    looks: int = Field(3, ge=1, le=10)
+    """The most times that the network runs. It looks again only when the face was badly framed or leaning."""
+    min_quality: float = Field(0.02, ge=0, le=1)
+    """A fit of lower quality is a failure."""
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from yawbench_plugins.landmarker.reading import Reader
+
+        return Reader(self.trained["network"].tobytes(), self.provider)
+
+    def check(self) -> None:
+        if self.provider != "CPUExecutionProvider":
+            _ = self.reader
+
+    def align(self, image: Image, face: Face, pose: Pose) -> Alignment:
+        alignment = self.reader.follow(image, face.box, self.looks)
+        if alignment.quality < self.min_quality:
+            raise FaceFailure("no face in the box")
+        return alignment
+
+    def train(self, run: TrainingRun, settings: Settings) -> Mapping[str, Array]:
+        if not (find_spec("torch") and find_spec("safetensors")):
+            raise YawbenchError("Training the landmarker needs PyTorch: pip install 'yawbench[train]'.")
+        from yawbench_plugins.landmarker.training import train
+
+        return train(run, settings)
+
+
+class LandmarkerPose(PoseEstimator):
+    """The pose that the landmarker finds."""
+
+    name = "landmarker"
+
+    aligner: Aligner = named("landmarker")
+    """The aligner to ask. It must need no first pose."""
+
+    def estimate(self, image: Image, face: Face) -> Pose:
+        pose = self.aligner.align(image, face, Pose()).pose
+        yaw = min(max(pose.yaw, -90.0), 90.0)
+        return replace(pose, yaw=yaw, yaw_range=(max(yaw - _YAW_DOUBT, -90.0), min(yaw + _YAW_DOUBT, 90.0)))

@@ -1,0 +1,101 @@
+"""Training the network on every labelled face, each supervising the points that it has. It needs PyTorch."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn import functional
+
+from yawbench import Array, Download, TrainingRun, YawbenchError, replacing
+from yawbench_plugins.landmarker.augmentation import Batch, draw_batch
+from yawbench_plugins.landmarker.examples import example_of
+from yawbench_plugins.landmarker.network import Net
+from yawbench_plugins.landmarker.settings import Settings
+
+IMAGENET_WEIGHTS = Download(
+    "mobilenetv2_100.ra_in1k.safetensors",
+    "https://huggingface.co/timm/mobilenetv2_100.ra_in1k/resolve/5afa12513b048c79b9147a5d210e9bdc50035481/model.safetensors",
+    "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
+    "MobileNetV2 trained on ImageNet-1k, from timm (Wightman): Apache-2.0",
+)
+_FROZEN_BLOCKS = 3
+_STEPS_PER_CHECKPOINT = 500
+
+
+def train(run: TrainingRun, settings: Settings) -> Mapping[str, Array]:
+    """The model's one array: the bytes of the ONNX graph."""
+    examples = [e for sample in run.track(run.samples, "Cutting faces") if (e := example_of(sample, settings))]
+    if not examples:
+        raise YawbenchError("The landmarker learns from landmarks, and none of the recipe's photographs has any.")
+    backgrounds = [sample.source.load() for sample in run.backgrounds]
+    torch.manual_seed(run.seed)
+    net = Net()
+    if settings.pretrained:
+        net.start_from(load_file(IMAGENET_WEIGHTS.path()))
+        net.freeze(_FROZEN_BLOCKS)
+    net.to(memory_format=torch.channels_last)
+    optimizer, checkpoint = _optimizer(net, settings), run.checkpoints / "landmarker.safetensors"
+    for step in run.track(range(_resume(checkpoint, net, optimizer), settings.steps), "Training"):
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * _schedule(step / settings.steps)
+        batch = draw_batch(examples, backgrounds, settings.batch, run.rng(step))
+        with torch.autocast("cpu", enabled=settings.bfloat16):
+            outputs = net(torch.from_numpy(batch.crops).permute(0, 3, 1, 2))
+        optimizer.zero_grad()
+        _loss(outputs, batch).backward()
+        optimizer.step()
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0:
+            _save(checkpoint, net, optimizer, step + 1)
+    return {"network": np.frombuffer(net.exported(), np.uint8)}
+
+
+def _optimizer(net: Net, settings: Settings) -> torch.optim.Optimizer:
+    free = [parameter for parameter in net.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in free if p.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [p for p in free if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99))
+
+
+def _schedule(progress: float) -> float:
+    """A short warm-up, then half a cosine."""
+    return min(1.0, 0.02 + progress / 0.03) * (1 + math.cos(math.pi * progress)) / 2
+
+
+def _loss(outputs: tuple[Tensor, Tensor, Tensor, Tensor], batch: Batch) -> Tensor:
+    """Mean distances in sides of the standard box, with small terms for the pose and the quality."""
+    seen, fitted, axes, verdict = outputs
+    _, points, weights, true_axes, pose_weight, side, is_face = map(torch.from_numpy, batch)
+    distances = (((torch.stack([seen, fitted], dim=1) - points) ** 2).sum(dim=3) + 1e-5).sqrt() / side[:, None, None]
+    turn = (((axes - true_axes) ** 2).sum(dim=(1, 2)) + 1e-4).sqrt()
+    error = (weights * distances.detach()).sum(dim=(1, 2)) / (weights.sum(dim=(1, 2)) + 1e-6)
+    doubt = is_face * (verdict[:, 1] - (error + 1e-3).log()).abs()
+    presence = functional.binary_cross_entropy_with_logits(verdict[:, 0], is_face)
+    return 2 * (weights * distances).mean() + 0.08 * (pose_weight * turn).mean() + 0.01 * doubt.mean() + 0.03 * presence
+
+
+def _save(path: Path, net: Net, optimizer: torch.optim.Optimizer, step: int) -> None:
+    tensors = {f"net/{name}": tensor for name, tensor in net.state_dict().items()} | {"step": torch.tensor(step)}
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+    with replacing(path) as temporary:
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, temporary)
+
+
+def _resume(path: Path, net: Net, optimizer: torch.optim.Optimizer) -> int:
+    """Load the checkpoint of an interrupted run, if there is one, and return the step to go on from."""
+    if not path.exists():
+        return 0
+    tensors, parts = load_file(path), dict[str, dict[str, Tensor]]()
+    step = int(tensors.pop("step"))
+    for key, tensor in tensors.items():
+        owner, name = key.split("/")
+        parts.setdefault(owner, {})[name] = tensor
+    net.load_state_dict(parts.pop("net"))
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(i): state for i, state in parts.items()}})
+    return step
