@@ -97,12 +97,13 @@ class Landmarks:
 
     def anchors(self) -> "Landmarks":
         """The six shared anchors, NaN where the scheme or the labels lack one."""
-        points, visible = np.full((6, 2), np.nan), np.zeros(6, bool)
-        for name, members in self.scheme.anchors.items():
-            place = ANCHOR_NAMES.index(name)
-            points[place] = self.points[list(members)].mean(axis=0)
-            visible[place] = self.visible[list(members)].mean() >= 0.5
-        return Landmarks(points, visible & np.isfinite(points).all(axis=1), ANCHORS)
+        means = np.full((6, 3), np.nan)
+        if groups := self.scheme.anchors:
+            sizes = np.array([len(members) for members in groups.values()])
+            members = np.column_stack([self.points, self.visible])[[i for group in groups.values() for i in group]]
+            sums = np.add.reduceat(members, sizes.cumsum() - sizes)
+            means[[ANCHOR_NAMES.index(name) for name in groups]] = sums / sizes[:, None]
+        return Landmarks(means[:, :2].copy(), (means[:, 2] >= 0.5) & np.isfinite(means).all(axis=1), ANCHORS)
 
     def moved(self, points: Floats) -> "Landmarks":
         """The same landmarks at other places."""

@@ -76,10 +76,10 @@ class Affine:
 
     def coverage(self, image: Array, size: tuple[int, int]) -> Mask:
         """Which pixels of `warp(image, size)` come from inside the image."""
-        (a, b, c), (d, e, f) = self.inverse.matrix
-        u, v = np.arange(size[0]), np.arange(size[1])[:, None]
-        x, y = a * u + b * v + c + 0.5, d * u + e * v + f + 0.5
-        return np.asarray((x >= 0) & (x < image.shape[1]) & (y >= 0) & (y < image.shape[0]))
+        # Seen through a map that squeezes the whole image into one pixel, it is that pixel or the border.
+        height, width = image.shape[:2]
+        pixel = self @ Affine(np.array([[width, 0, (width - 1) / 2], [0, height, (height - 1) / 2]]))
+        return cv2.warpAffine(np.ones((1, 1), np.uint8), pixel.matrix, size, flags=cv2.INTER_NEAREST).astype(bool)
 
     def _shrunk(self, image: Array, size: tuple[int, int], step: int) -> tuple[Array, "Affine"]:
         """Average `step` × `step` blocks of just the part of the image that the warp reads."""

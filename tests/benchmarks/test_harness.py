@@ -1,0 +1,78 @@
+"""The command as a whole process: start-up, the default run, workers, the cache, grids and growth."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+import yawbench as yb
+
+CLASSICAL = ["-p", "frontal", "--set=aligner=landmarker", "--set=recognizer=lbp", "--no-report"]
+
+
+@pytest.fixture
+def timed(tmp_path):
+    def timed(*arguments, **environment):
+        """Wall seconds, and the most megabytes that the command or any of its workers held."""
+        environment = os.environ | {"YAWBENCH_CACHE": str(tmp_path / "cache")} | environment
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "yawbench", *map(str, arguments)]
+        process = subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+    return timed
+
+
+def test_start_up(benchmark, timed):
+    benchmark.pedantic(timed, ["--help"], rounds=10)
+    print(f"\nplugins list: {min(timed('plugins', 'list')[0] for _ in range(3)):.2f} s")
+
+
+def test_the_default_run(timed, tmp_path):
+    fresh = {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
+    first, again, uncached = (timed("compare", *more, **fresh)[0] for more in ([], [], ["--no-cache"]))
+    print(f"\ndefault run: first {first:.1f} s, again {again:.1f} s, compiled but with --no-cache {uncached:.1f} s")
+
+
+def test_workers_and_the_cache(timed, data):
+    run = ["compare", "--data", data / "cfp", "--split", "development", "-p", "deep-plus", "--no-report"]
+    run += ["--allow-training-subjects"]
+    one, two, warm = (timed(*run, *more)[0] for more in (["-j1", "--no-cache"], ["-j2"], ["-j2"]))
+    print(f"\n1 job {one:.1f} s, 2 jobs {two:.1f} s ({one / two:.2f}x), warm {warm:.1f} s ({two / warm:.1f}x)")
+
+
+def test_a_grid_against_its_distinct_stages(data):
+    from yawbench.pipeline.experiment import load_experiment
+    from yawbench.plugins.registry import Registry
+    from yawbench.running.runner import Runner
+
+    axes = {
+        "aligner": ["five-point", "landmarker"],
+        "normalizer": ["similarity", "ellipsoid", "mesh"],
+        "recognizer": ["dlib", "lbp", "eigenfaces", "frontal"],
+    }
+    settings = {"data": data / "london", "pipelines": ["deep"], "overrides": axes, "jobs": 1, "cache": False}
+    rows = [pipeline.probe.stages for pipeline in load_experiment(None, ["deep"], axes, Registry.installed()).pipelines]
+    samples = yb.load_dataset(data / "london").samples
+    distinct = {}
+    for row, outcomes in zip(rows, Runner(1, cache=False).run([(row, samples) for row in rows]), strict=True):
+        for depth, kind in enumerate(["read", *(stage.kind for stage in row)]):
+            distinct[tuple(stage.name for stage in row[:depth])] = sum(o.ms.get(kind, 0) for o in outcomes) / 1000
+    start = time.perf_counter()
+    yb.compare(**settings)
+    whole, stages = time.perf_counter() - start, sum(distinct.values())
+    print(
+        f"\n{len(rows)} pipelines: {whole:.1f} s with scoring and analysis, stages {stages:.1f} s ({whole / stages:.2f}x)"
+    )
+
+
+def test_growth(timed):
+    runs = [
+        timed("compare", *CLASSICAL, "--no-cache", f"--set=data.people={images // 10}") for images in (2_000, 20_000)
+    ]
+    (small, _), (large, memory) = runs
+    print(f"\n2,000 images {small:.1f} s, 20,000 {large:.1f} s ({large / small:.1f}x), largest process {memory:.0f} MB")
