@@ -65,9 +65,7 @@ def test_a_grid_against_its_distinct_stages(data):
     start = time.perf_counter()
     yb.compare(**settings)
     whole, stages = time.perf_counter() - start, sum(distinct.values())
-    print(
-        f"\n{len(rows)} pipelines: {whole:.1f} s with scoring and analysis, stages {stages:.1f} s ({whole / stages:.2f}x)"
-    )
+    print(f"\n{len(rows)} pipelines: {whole:.1f} s with analysis, stages {stages:.1f} s ({whole / stages:.2f}x)")
 
 
 def test_growth(timed):

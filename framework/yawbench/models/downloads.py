@@ -20,9 +20,10 @@ class Download:
 
     def find(self) -> Path | None:
         """The copy in `YAWBENCH_MODELS` or the cache, if there is one."""
-        folders = [*filter(None, [os.environ.get("YAWBENCH_MODELS")]), cache_folder("models")]
-        places = (Path(folder).expanduser() / self.file for folder in folders)
-        return next((place for place in places if place.is_file()), None)
+        own = os.environ.get("YAWBENCH_MODELS")
+        if own and (place := Path(own).expanduser() / self.file).is_file():
+            return place
+        return place if (place := cache_folder("models") / self.file).is_file() else None
 
     def path(self) -> Path:
         """The verified file, fetched into the cache if need be."""

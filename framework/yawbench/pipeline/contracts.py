@@ -40,7 +40,7 @@ def alignment(value: Any) -> Alignment:
     given = _typed(value, Alignment)
     parameters = {name: read_only(array).reshape(np.shape(array)) for name, array in given.parameters.items()}
     _require(not any(array.dtype.hasobject for array in parameters.values()), "parameters that are numeric arrays")
-    return Alignment(_landmarks(given.landmarks), pose(given.pose), *_finite("quality", given.quality), parameters)
+    return Alignment(_landmarks(given.landmarks), pose(given.pose), _finite("quality", given.quality)[0], parameters)
 
 
 def normalized(value: Any) -> list[NormalizedFace]:

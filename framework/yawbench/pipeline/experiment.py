@@ -102,6 +102,7 @@ def refuse_programs(stages: Iterable[Stage], source: str) -> None:
 def _select(selection: Selection, tables: dict[str, Any], registry: Registry) -> tuple[list[str], Path | None]:
     """The names to run, and a file that some came from. What is not yet in `tables` is added to them."""
     names: list[str] = []
+    found: Mapping[str, Any]
     file = None
     items = selection.items() if isinstance(selection, Mapping) else (("", source) for source in selection)
     for label, source in items:

@@ -38,7 +38,8 @@ def stage_variants(value: Any, kind: str, axis: str, registry: Registry) -> list
     if isinstance(use, list):
         return stage_variants([{"use": name} | table for name in use], kind, axis, registry)
     if isinstance(use, Stage):
-        use, table = type(use), {key: getattr(use, key) for key in type(use).model_fields} | table
+        table = {key: getattr(use, key) for key in type(use).model_fields} | table
+        use = type(use)
     fields = registry.stage(kind, use).model_fields
     options = {"use": [Variant(use, {})]}
     for key, option in table.items():

@@ -150,7 +150,9 @@ def _roots(name: str) -> list[Path]:
         return []
     if spec is None:
         return []
-    return [Path(root) for root in spec.submodule_search_locations or [spec.origin] if root and Path(root).exists()]
+    return [
+        Path(root) for root in spec.submodule_search_locations or [spec.origin or ""] if root and Path(root).exists()
+    ]
 
 
 def _files_under(root: Path) -> Iterable[Path]:

@@ -50,7 +50,7 @@ def determinism(stage: Stage) -> Iterator[str]:
 
 def inputs_unchanged(stage: Stage) -> Iterator[str]:
     for case, _ in acquired(stage, cases(stage, count=2))[:1]:
-        original = [case.image, inputs(stage, case)]
+        original = case.image, inputs(stage, case)
         copies = deepcopy(original)
         if isinstance(stage, Recognizer):
             stage.extract([copies[1]["normalizer"]])
