@@ -8,7 +8,8 @@ import numpy as np
 
 from yawbench import Floats, Image
 from yawbench.toolkit.lighting import blur
-from yawbench.toolkit.raster import rasterise, vertex_normals
+from yawbench.toolkit.raster import vertex_normals
+from yawbench_plugins.head.atlas import Atlas, joined
 from yawbench_plugins.head.hair import Hair
 from yawbench_plugins.head.model import LOG_OFFSET, Head, Mesh, ramp
 from yawbench_plugins.head.person import Person
@@ -31,10 +32,10 @@ class Workshop:
     head: Head
 
     def build(self, person: Person, rng: np.random.Generator) -> Figure:
-        mesh, hair = self.head.mesh, Hair.draw(person.fairness, rng)
+        mesh, hair = self.head.mesh, Hair.draw(person.fairness, person.skin[0, 1:] @ self._stubble > 0, rng)
         vertices = mesh.bent(person.moves).vertices + hair.volume(mesh, self._normals, rng)
         texture = self._dress(self._blemish(self._skin(person), rng), rng)
-        texture = hair.paint(texture, self._places, self._ears, rng)
+        texture = hair.paint(texture, self._places, joined(self._atlas.ear, self._atlas.ear), rng)
         pixels = np.asarray(cv2.convertScaleAbs(np.maximum(texture, 0)), np.uint8)
         return Figure(mesh, vertices, vertex_normals(vertices, mesh.triangles), pixels)
 
@@ -45,7 +46,7 @@ class Workshop:
         both, stray = (weights @ self._modes).reshape(2, *self.head.skin.shape)
         both += self.head.skin
         stray *= ramp(np.arange(both.shape[1], dtype=np.float32), 0, 20)[:, None]
-        return np.asarray(np.exp(np.hstack([(both - stray)[:, :0:-1], both + stray])) - np.float32(LOG_OFFSET))
+        return np.asarray(np.exp(joined(both - stray, both + stray)) - np.float32(LOG_OFFSET))
 
     def _blemish(self, texture: Floats, rng: np.random.Generator) -> Floats:
         """Add the pores and moles that pooling averaged away."""
@@ -57,10 +58,12 @@ class Workshop:
         return np.asarray(texture * (1 + grain - blur(moles, 1))[..., None])
 
     def _dress(self, texture: Floats, rng: np.random.Generator) -> Floats:
+        """Add a shirt, and the chin's shadow on the throat."""
         x, y, z = self._places
         neckline = 158 + rng.uniform(25, 55) * ramp(z, 45, -25) * ramp(np.abs(x), 85, 0)
         cloth = (rng.uniform(35, 190) * rng.uniform(0.7, 1.2, 3)).astype(np.float32)
         fold = 0.8 + 0.2 * ramp(y - neckline, 6, 12)
+        texture = texture * (1 - 0.18 * ramp(y + 0.5 * z, 78, 98) * ramp(y, 160, 120) * ramp(z, 10, -25))[..., None]
         return np.asarray(texture + ramp(y - neckline, -2, 2)[..., None] * (cloth * fold[..., None] - texture))
 
     @cached_property
@@ -68,18 +71,21 @@ class Workshop:
         return self.head.skin_modes.reshape(len(self.head.skin_modes), -1).astype(np.float32)
 
     @cached_property
+    def _stubble(self) -> Floats:
+        """How much each mode after the tone darkens the jaw against the cheek."""
+        contrast = np.repeat((self._atlas.cheek - self._atlas.beard).ravel(), 3).astype(np.float32)
+        return np.asarray(self._modes @ contrast * self.head.skin_steps)[1:]
+
+    @cached_property
     def _normals(self) -> Floats:
         return vertex_normals(self.head.mesh.vertices, self.head.mesh.triangles)
 
     @cached_property
-    def _places(self) -> Floats:
-        """x, y and z (3, h, w) of each texel on the mean mesh."""
-        mesh, size = self.head.mesh, self.head.texture_size
-        places = rasterise(mesh.texels(size), mesh.skin_triangles, size).interpolate(mesh.vertices)
-        return np.ascontiguousarray(np.moveaxis(places, -1, 0))
+    def _atlas(self) -> Atlas:
+        return Atlas(self.head.mesh, (self.head.skin.shape[1], self.head.skin.shape[0]))
 
     @cached_property
-    def _ears(self) -> Floats:
-        mesh, size = self.head.mesh, self.head.texture_size
-        covered = rasterise(mesh.texels(size), mesh.triangles[mesh.ears[mesh.triangles[:, 0]]], size).covered
-        return blur(cv2.dilate(covered.astype(np.uint8), np.ones((3, 3))), 0.7)
+    def _places(self) -> Floats:
+        """x, y and z (3, h, w) of each texel of the whole texture."""
+        x, y, z = self._atlas.places
+        return np.stack([joined(-x, x), joined(y, y), joined(z, z)])

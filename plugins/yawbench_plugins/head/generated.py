@@ -18,7 +18,7 @@ def _distinct(angles: tuple[float, ...]) -> tuple[float, ...]:
 
 
 _Sweep = Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
-_Share = Annotated[float, Field(ge=0.1, le=0.8)]
+_Share = Annotated[float, Field(ge=0.1, le=0.75)]
 
 
 class Generated(DatasetReader):

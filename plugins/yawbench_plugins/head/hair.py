@@ -12,9 +12,9 @@ from yawbench.toolkit.warps import sample
 from yawbench_plugins.head.model import Mesh, ramp
 
 # From black over brown to blond, in RGB.
-_COLOURS = np.array([(24, 21, 21), (36, 29, 27), (58, 42, 33), (88, 60, 42), (122, 90, 60), (164, 132, 92)], float)
+_COLOURS = np.array([(27, 25, 25), (40, 33, 31), (60, 46, 39), (84, 62, 48), (112, 88, 66), (150, 126, 96)], float)
 _AROUND = np.array([0, 22, 38, 50, 62, 71, 75, 83, 87, 108, 118, 128, 150, 180])  # Degrees from the nose.
-_SHORT_HAIRLINE = np.array([-66, -66, -62, -42, -20, -8, 14, 16, -6, -4, 18, 52, 76, 80])  # y in millimetres.
+_SHORT_HAIRLINE = np.array([-72, -72, -68, -44, -20, -6, 16, 18, -2, 0, 20, 52, 76, 80])  # y in millimetres.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,24 +27,23 @@ class Hair:
     slant: float
     parting: float
     thickness: tuple[float, float]
+    waviness: float
     long: bool
 
     @classmethod
-    def draw(cls, fairness: float, rng: np.random.Generator) -> Self:
+    def draw(cls, fairness: float, stubbly: bool, rng: np.random.Generator) -> Self:
         shade = rng.uniform() ** 1.3 * np.interp(fairness, [0.1, 0.6], [1.2, len(_COLOURS) - 1])
         colour = np.array([np.interp(shade, range(len(_COLOURS)), channel) for channel in _COLOURS.T])
         hairline = _SHORT_HAIRLINE + rng.uniform(-6, 12) * (_AROUND < 55) + rng.uniform(-8, 6) * (_AROUND == 38)
         hairline += rng.uniform(-12, 8) * (abs(_AROUND - 79) < 5)
-        long = rng.uniform() < 0.35
+        long = rng.uniform() < (0.08 if stubbly else 0.7)
         if long:
             length = rng.uniform(75, 150)
             hairline = np.interp(
-                _AROUND, [0, 22, 40, 56, 70, 84, 95], [*(hairline[0] + (-3, 3, 17)), -20, 15, 60, length]
+                _AROUND, [0, 22, 40, 56, 70, 84, 95], [*(hairline[0] + (-3, 3, 17)), -22, 8, 55, length]
             )
-        thickness = (rng.uniform(7, 12) if long else rng.uniform(2, 8), rng.uniform(4, 16))
-        return cls(
-            colour * rng.uniform(0.96, 1.04, 3), hairline, rng.normal(0, 0.1), rng.uniform(-35, 35), thickness, long
-        )
+        thickness = (rng.uniform(7, 12) if long else rng.uniform(2, 8), rng.uniform(4, 13))
+        return cls(colour, hairline, rng.normal(0, 0.1), rng.uniform(-35, 35), thickness, rng.uniform(10, 60), long)
 
     def depth(self, x: Floats, y: Floats, z: Floats) -> Floats:
         """How far places on the mean mesh lie above the hairline: negative on bare skin."""
@@ -67,16 +66,21 @@ class Hair:
         return np.asarray(moves)
 
     def paint(self, texture: Floats, places: Floats, ears: Floats, rng: np.random.Generator) -> Floats:
-        """The `texture` (h, w, 3) with hair on it. `places` (3, h, w) are its texels', and `ears` (h, w) is 1 on them."""
+        """The `texture` (h, w, 3) with hair on it. Its texels lie at `places` (3, h, w); `ears` (h, w) marks some."""
         x, y, z = places
         # Strands run out from a whorl, so they are stripes in the angle around it.
-        across = np.arctan2(x - self.parting * ramp(z, 0, -60), (-45 if self.long else 25) - z * np.float32(1))
-        flow = np.dstack([np.abs(across) * 80 + 260 * (across > 0), (y + 110) / 22])
-        fine = sample(rng.standard_normal((20, 520), np.float32), flow)
-        locks = sample(cv2.resize(rng.standard_normal((14, 90), np.float32), (520, 20)), flow)
-        depth = self.depth(x, y, z) + 2.2 * fine + 1.8 * locks
-        cover = blur(ramp(depth, -5, 5), 0.8) * (1 if self.long else 1 - ears)
-        sheen = 0.35 * np.exp(-(((y + 72 + 6 * locks) / 18) ** 2))
-        light = np.exp(0.17 * fine + 0.16 * locks + sheen - 0.15)
-        shadowed = texture * (1 - 0.3 * blur(cover, 5))[..., None]
-        return np.asarray(shadowed + cover[..., None] * (light[..., None] * self.colour.astype(np.float32) - shadowed))
+        across = np.arctan2(x - self.parting * ramp(z, 0, -60), (-45 if self.long else 25) - z)
+        waves = blur(rng.standard_normal(x.shape, np.float32), 5) * self.waviness
+        flow = np.dstack([np.abs(across) * 80 + 260 * (across > 0) + waves, (y + 115) / (24 if self.long else 9)])
+        fine = sample(rng.standard_normal((80, 520), np.float32), flow)
+        locks = sample(cv2.resize(rng.standard_normal((40, 90), np.float32), (520, 80)), flow)
+        # Short hair thins out towards the temples and the nape.
+        thinning = 6 if self.long else 7 + 10 * ramp(y, -50, 0) * (self.thickness[0] < 5)
+        depth = (self.depth(x, y, z) + 2 * fine + 1.5 * locks) / thinning
+        cover = blur(ramp(depth, -1, 1), 0.7) * (1 if self.long else 1 - ears)
+        # Near the whorl the strands are closer than texels, and would alias.
+        strands = np.exp(0.22 * fine * ramp(y, -112, -80) + 0.18 * locks - 0.1)
+        sheen = 22 * np.exp(-(((y + 78 + 7 * locks) / 20) ** 2))
+        hair = strands[..., None] * (self.colour.astype(np.float32) + (sheen * strands)[..., None])
+        shadowed = texture * (1 - 0.25 * blur(cover, 5))[..., None]
+        return np.asarray(shadowed + cover[..., None] * (hair - shadowed), np.float32)

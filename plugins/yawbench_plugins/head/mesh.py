@@ -22,8 +22,10 @@ class MeshNormalizer(Normalizer, Learner):
         """Joint modes of shape and skin. No more are kept than two thirds of the number of people."""
         texture: tuple[Annotated[int, Field(ge=32, le=1024)], Annotated[int, Field(ge=32, le=1024)]] = (176, 320)
         """The width and height of half the texture."""
-        registrations: int = Field(3, ge=0)
+        registrations: int = Field(2, ge=0)
         """Rounds of optical flow from each view to the mean texture."""
+        spread: float = Field(1.0, ge=0, le=3)
+        """Widens the shape's modes. Model-labelled points stray less from the mean face than the true ones."""
 
     model: ModelName = "head"
     """The shipped head, or the path of one that `yawbench train` wrote."""
@@ -42,7 +44,7 @@ class MeshNormalizer(Normalizer, Learner):
     def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
         from yawbench_plugins.head.training import learn_head
 
-        return learn_head(run, settings.modes, settings.texture, settings.registrations).arrays()
+        return learn_head(run, settings).arrays()
 
     def remarks(self, dataset: str) -> Sequence[str]:
         if dataset != "generated":

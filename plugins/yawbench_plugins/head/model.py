@@ -87,11 +87,6 @@ class Head:
     """(k,): the size of one unit of `skin_modes`, which are whole numbers to keep the file small."""
     tones: Floats
 
-    @property
-    def texture_size(self) -> tuple[int, int]:
-        """The width and height of a whole texture, whose halves share their middle column."""
-        return 2 * self.skin.shape[1] - 1, self.skin.shape[0]
-
     def arrays(self) -> dict[str, Array]:
         owners = [(self.mesh, fields(Mesh)), (self, fields(Head)[1:])]
         arrays = {field.name: getattr(owner, field.name) for owner, own in owners for field in own}

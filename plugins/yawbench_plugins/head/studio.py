@@ -61,10 +61,11 @@ def _filtered(texture: Image, scale: float) -> Image:
 def _light(normals: Floats, strength: float, rng: np.random.Generator) -> Floats:
     """The RGB gain (n, 3) of each vertex: ambient light and one lamp, which `strength` moves aside and hardens."""
     lamp = rotation(Pose(strength * rng.uniform(-70, 70), 15 + strength * rng.uniform(-25, 30))) @ (0, 0, -1)
-    share = 0.3 + strength * rng.uniform(0, 0.4)
-    lit = 1 - share + share * np.maximum(normals @ lamp, 0)
+    share = 0.25 + strength * rng.uniform(0, 0.4)
+    # The ambient light comes mostly from above, so little of it reaches under the nose and the jaw.
+    lit = (1 - share) * (1 - 0.22 * ramp(normals[:, 1], 0.1, 0.9)) + share * np.maximum(normals @ lamp, 0)
     warmth = strength * rng.uniform(-0.07, 0.07) * np.array([1, 0, -1])
-    return np.outer(lit * 1.1, np.exp(strength * rng.uniform(-0.25, 0.12) + warmth))
+    return np.outer(lit * 1.12, np.exp(strength * rng.uniform(-0.15, 0.12) + warmth))
 
 
 def _background(size: int, clutter: float, rng: np.random.Generator) -> Image:

@@ -7,24 +7,29 @@ from pathlib import Path
 
 import numpy as np
 
-from yawbench import Box, Dataset, Floats, Identification, Labels, Landmarks, Pose, Sample, YawbenchError, file_hash
+from yawbench import (
+    Box,
+    Dataset,
+    Floats,
+    Identification,
+    Labels,
+    Landmarks,
+    Pose,
+    Sample,
+    YawbenchError,
+    file_hash,
+    parts_of,
+)
 from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.shape3d import rotation, visibility
 from yawbench_plugins.head.generated import Generated
 from yawbench_plugins.head.mesh import MeshNormalizer
-from yawbench_plugins.head.model import MILLIMETRES_PER_BOX
+from yawbench_plugins.head.model import CENTRE, MILLIMETRES_PER_BOX
 from yawbench_plugins.head.shots import GeneratedImage, Identity, Shot, load_head
 
 MOST_PHOTOGRAPHS = 1_000_000
 _MUGSHOTS = {"front": 0.0, "left": -90.0, "right": 90.0}
-_PARTS = {
-    "test": ("test",),
-    "train": ("train",),
-    "validation": ("validation",),
-    "development": ("train", "validation"),
-    "all": ("test", "train", "validation"),
-}
-_MIDDLE = np.array([0.0, 18.0, -22.0])  # The point of the head that the camera aims at.
+_MIDDLE = np.array([0.0, 10.0, -18.0])  # The camera aims here while the whole head fits, and then at the face.
 _TERMS = (
     "Generated people, who don't exist. The shipped head was learned from the Face Research Lab London Set "
     "(DeBruine & Jones, 2017; CC BY 4.0)."
@@ -34,12 +39,10 @@ _NOTE = "These people are generated, not photographed: the figures only illustra
 
 def generate(options: Generated, split: str) -> Dataset:
     """Every sample's labels. No picture is rendered until it is loaded."""
-    if split not in _PARTS:
-        raise YawbenchError(f"The dataset 'generated' has no split '{split}', only {', '.join(_PARTS)}.")
     poses = len(options.yaws) * len(options.pitches) * len(options.rolls)
     if (total := options.people * (poses * options.shots + len(_MUGSHOTS))) > MOST_PHOTOGRAPHS:
         raise YawbenchError(f"That makes {total:,} generated photographs, and the limit is {MOST_PHOTOGRAPHS:,}.")
-    model, parts = MeshNormalizer(model=options.model).model_path, _PARTS[split]
+    model, parts = MeshNormalizer(model=options.model).model_path, sorted(parts_of(split))
     if not model.is_file():
         raise YawbenchError(f"The model {model} does not exist.")
     model_hash = file_hash(model)
@@ -77,20 +80,21 @@ class _Sitting:
     def probes(self) -> Iterator[Sample]:
         options = self.options
         conditions = options.lighting, options.clutter, options.noise
+        play = min(0.4 * (options.face[1] - options.face[0]), 0.04)
         for yaw, pitch, roll, take in product(options.yaws, options.pitches, options.rolls, range(options.shots)):
             name = f"yaw{yaw:+g}_pitch{pitch:+g}_roll{roll:+g}_{take}"
             nod, lean, nearness, *offset = self.identity.rng(name).uniform(-1, 1, 5).tolist()
             pose = Pose(yaw, pitch + options.jitter * nod, roll + options.jitter * lean)
             face = float(np.interp(nearness, (-1, 1), options.face))
-            # A face that nearly fills the picture has less room to move.
-            shot = self._frame(pose, face, 0.4 * (options.face[1] - options.face[0]) * np.array(offset), conditions)
+            shot = self._frame(pose, face, play * np.array(offset), conditions)
             yield self._sample(name, shot, {"view": "probe", "pitch": f"{pitch:g}", "roll": f"{roll:g}"})
 
     def _frame(self, pose: Pose, face: float, offset: Floats, conditions: tuple[float, float, float]) -> Shot:
         """Aim the camera so that the face's box takes `face` of the picture, `offset` of it from the middle."""
         size = self.options.size
         scale = face * size / MILLIMETRES_PER_BOX
-        x, y = (size - 1) / 2 + size * offset - scale * rotation(pose)[:2] @ _MIDDLE
+        aim = _MIDDLE + (CENTRE - _MIDDLE) * min(max(face - 0.52, 0) * 3, 1)
+        x, y = (size - 1) / 2 + size * offset - scale * rotation(pose)[:2] @ aim
         return Shot(pose, size, scale, (float(x), float(y)), *conditions)
 
     def _sample(self, name: str, shot: Shot, columns: dict[str, str]) -> Sample:

@@ -1,17 +1,18 @@
 """The sculpted bust that training bends onto each person.
 
 The tables are in millimetres: x to the image's right, y down from the pupils, and z *forwards* from the ear's
-opening, which `sculpt` turns round. The sections follow the outlines of the average London training face, seen from the front and from the side.
+opening, which `sculpt` turns round. The sections follow the outlines of London's average face, seen from the
+front and from the side.
 """
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import map_coordinates, zoom
+from scipy.spatial import KDTree
 
 from yawbench import Array, Floats
 from yawbench.toolkit.raster import rasterise
-from yawbench.toolkit.shape3d import mean_shape
-from yawbench_plugins.head.model import Mesh, millimetres
+from yawbench_plugins.head.model import Mesh, mirrored
 
 # Horizontal sections: y, front z, back z, half width, z where it is widest, squareness of the front.
 _SKULL = (
@@ -84,14 +85,14 @@ _ROWS = (
     (90, 890, -35, 0),
 )
 # Column from the midline, degrees around the head, and the texture's u.
-_COLUMNS = ((0, 0, 0), (8, 12, 0.14), (21, 45, 0.45), (35, 115, 0.85), (41, 180, 1))
-_EAR_CENTRE, _EAR_RADII, _EAR_LEAN = (27.0, -13.0), (30.0, 16.5), np.radians(14)
+_COLUMNS = ((0, 0, 0), (8, 12, 0.14), (21, 45, 0.45), (35, 115, 0.88), (41, 180, 1))
+_EAR_CENTRE, _EAR_RADII, _EAR_LEAN = (27.5, -11.5), (29.5, 15.5), np.radians(14)
 _EAR_RINGS = ((0.0, 0.55), (0.4, 0.55), (0.75, 0.85), (0.93, 1.0), (1.0, 0.85), (0.7, -0.2))  # radius, lift
 _EAR_SPOKES = 21
 
 
-def sculpt() -> Mesh:
-    """The bust with its two ears and its 68 landmarks."""
+def sculpt(landmarks: Floats) -> Mesh:
+    """The bust with its two ears, and with `landmarks` (68, 3) of the head's frame laid on its surface."""
     grid = _cast_rays()
     rows, columns = grid.shape[:2]
     bust = grid.reshape(-1, 3)
@@ -112,7 +113,7 @@ def sculpt() -> Mesh:
         uv=np.concatenate([uv, ear_uv, ear_uv * (-1, 1)]),
         twins=np.concatenate([index[:, ::-1].ravel(), left.ravel(), right.ravel()]),
         ears=np.arange(len(vertices)) >= index.size,
-        landmarks=_landmarks(vertices[: index.size], skin),
+        landmarks=_nearest_on(vertices[: index.size].reshape(grid.shape), landmarks),
     )
 
 
@@ -120,16 +121,11 @@ def _both_sides(half: Floats) -> Floats:
     return np.concatenate([-half[:0:-1], half])
 
 
-def _landmarks(bust: Floats, triangles: Array) -> Floats:
-    """The toolkit's mean face with its mouth shut, laid on the surface: the jaw from inside, the rest from ahead."""
-    points = millimetres(mean_shape())
-    points[[61, 62, 63]] = points[[67, 66, 65]] = (points[[61, 62, 63]] + points[[67, 66, 65]]) / 2
-    front = rasterise(bust + np.array([100, 100, 0]), triangles, (201, 240))
-    points[17:, 2] = map_coordinates(front.depth, points[17:, 1::-1].T + 100, order=1)
-    for point in points[:17]:
-        nearness = np.exp(-((bust - point) ** 2).sum(axis=1) / 30)
-        point[:] = nearness @ bust / nearness.sum()
-    return points
+def _nearest_on(grid: Floats, points: Floats) -> Floats:
+    """The places on a grid of vertices (rows, columns, 3) nearest to `points` (68, 3), to a fraction of a cell."""
+    fine = zoom(grid, (6, 6, 1), order=1).reshape(-1, 3)
+    nearest = fine[KDTree(fine).query(points)[1]]
+    return np.asarray((nearest + mirrored(nearest)) / 2)
 
 
 def _curves(table: tuple[tuple[float, ...], ...], at: Floats) -> Floats:

@@ -6,28 +6,31 @@ from collections.abc import Sequence
 import numpy as np
 
 from yawbench import Floats, Landmarks, Sample, TrainingRun, YawbenchError
-from yawbench.toolkit.shape3d import complete
+from yawbench.toolkit.shape3d import complete, mean_shape
 from yawbench.toolkit.subspace import pca
-from yawbench_plugins.head.model import Head
+from yawbench_plugins.head.atlas import Atlas
+from yawbench_plugins.head.mesh import MeshNormalizer
+from yawbench_plugins.head.model import Head, millimetres
 from yawbench_plugins.head.template import sculpt
 from yawbench_plugins.head.triangulation import triangulate
-from yawbench_plugins.head.unwrapping import Atlas, blend, pool, register, unwrap
+from yawbench_plugins.head.unwrapping import blend, pool, register, unwrap
 
 _FEWEST_PEOPLE = 6
 _SKIN_STEP = 1 / 700  # Of log colour: summed over the modes, rounding stays well under one level.
 _Views = Sequence[tuple[Sample, Landmarks]]
 
 
-def learn_head(run: TrainingRun, modes: int, size: tuple[int, int], registrations: int) -> Head:
-    """Triangulate each person, unwrap their views onto a half texture of `size`, and pool them into `modes` modes."""
+def learn_head(run: TrainingRun, settings: MeshNormalizer.Training) -> Head:
+    """Triangulate each person, unwrap their views onto half a texture, and pool shapes and textures into modes."""
     people = _views_by_person(run.samples)
-    template = sculpt()
-    fits = [triangulate([view for _, view in own], template.landmarks) for own in run.track(people, "Triangulating")]
+    prior = millimetres(mean_shape())
+    fits = [triangulate([view for _, view in own], prior) for own in run.track(people, "Triangulating")]
     shapes = np.array([shape for shape, _ in fits])
+    template = sculpt(shapes.mean(axis=0))
     mesh = template.bent(shapes.mean(axis=0) - template.landmarks)
     moves = shapes - shapes.mean(axis=0)
 
-    atlas = Atlas(mesh, size)
+    atlas = Atlas(mesh, settings.texture)
     patches = [
         [
             patch
@@ -37,15 +40,16 @@ def learn_head(run: TrainingRun, modes: int, size: tuple[int, int], registration
         for own, (_, cameras), move in run.track(zip(people, fits, moves, strict=True), "Unwrapping", len(people))
     ]
     skin, departures = pool(atlas, [blend(atlas, own) for own in patches])
-    for _ in run.track(range(registrations), "Registering"):
+    for _ in run.track(range(settings.registrations), "Registering"):
         skin, departures = pool(atlas, [blend(atlas, [register(patch, skin) for patch in own]) for own in patches])
 
     # A basis as large as its people would hold each of them exactly.
-    scores = _scores(atlas, moves, departures, min(modes, 2 * len(people) // 3))
+    scores = _scores(atlas, moves, departures, min(settings.modes, 2 * len(people) // 3))
     shape_modes, skin_modes = (np.tensordot(scores.T, part, 1) / len(people) for part in (moves, departures))
     steps = np.maximum(np.abs(skin_modes).max(axis=(1, 2, 3)) / 127, _SKIN_STEP)
     whole = np.rint(skin_modes / steps[:, None, None, None]).astype(np.int8)
-    return Head(mesh, shape_modes, skin, whole, steps, np.quantile(scores[:, 0], np.linspace(0.02, 0.95, 6)))
+    tones = np.quantile(scores[:, 0], np.linspace(0.02, 0.95, 6))
+    return Head(mesh, settings.spread * shape_modes, skin, whole, steps, tones)
 
 
 def _views_by_person(samples: Sequence[Sample]) -> list[_Views]:
@@ -67,7 +71,7 @@ def _scores(atlas: Atlas, moves: Floats, departures: Floats, count: int) -> Floa
     tone = np.tensordot(departures.mean(axis=3), atlas.cheek, 2)
     tone = (tone - tone.mean()) / tone.std()
     parts = []
-    for part in (moves, departures * (0.25 + atlas.features[..., None])):
+    for part in (moves, departures * (0.25 + atlas.face[..., None])):
         rows = part.reshape(len(part), -1)
         rows = rows - np.outer(tone, tone @ rows / len(tone)).astype(np.float32)
         parts.append(rows / np.linalg.norm(rows))

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from yawbench import Alignment, Array, Box, Floats, Image, Landmarks, NormalizedFace, Pose
-from yawbench.toolkit.raster import rasterise, vertex_normals
+from yawbench import Alignment, Box, FaceFailure, Floats, Image, Landmarks, Mask, NormalizedFace, Pose
+from yawbench.toolkit.raster import Raster, rasterise, vertex_normals
 from yawbench.toolkit.schemes import IBUG68, convert
 from yawbench.toolkit.shape3d import fit_shape, rotation, visibility
 from yawbench.toolkit.transforms import Affine
@@ -18,22 +19,27 @@ from yawbench_plugins.head.model import CENTRE, MILLIMETRES_PER_BOX, TWIN_LANDMA
 _FACE_SHARE = 2 / 3  # Of the picture's side.
 _DEPTH_SIZE, _DEPTH_SCALE = 144, 0.45  # The depth buffer's side in pixels, and its pixels a millimetre.
 _TOLERANCE = 7.0  # Millimetres that a seen vertex may lie behind the depth buffer.
-_GRAZING = (0.1, 0.4)  # The cosines between which a surface goes from smeared to well seen.
+_GRAZING = (0.1, 0.5)  # The cosines between which a surface goes from smeared to well seen.
+_SEEN_FROM = 0.25
+_INSET = 2.0  # Millimetres. More removes more backdrop, but also the hairline and the shape of the brows.
 _BACKGROUND = 128
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """The mesh on one face: `vertices` (n, 3) and `landmarks` (68, 3) in the head's frame, and for each vertex its
-    place (n, 2) in the photograph and how well it is seen there (n,), from 0 to 1."""
+    """The mesh on one face. `vertices` (n, 3) and `landmarks` (68, 3) are in the head's frame."""
 
     vertices: Floats
     landmarks: Floats
-    places: Floats
-    seen: Floats
     pose: Pose
     scale: float
     """The photograph's pixels a millimetre."""
+    places: Floats
+    """(n, 2): each vertex in the photograph."""
+    insets: Floats
+    """(n, 2): the step from there, near the outline, to where the photograph more surely shows the head."""
+    seen: Floats
+    """(n,): how well each vertex is seen, from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,11 @@ class Turner:
     mesh: Mesh
     size: int
     symmetry: bool
+
+    @property
+    def scale(self) -> float:
+        """The drawing's pixels a millimetre."""
+        return _FACE_SHARE * self.size / MILLIMETRES_PER_BOX
 
     def turn(self, image: Image, alignment: Alignment, yaws: Sequence[float], mirror: bool) -> list[NormalizedFace]:
         fitted = self.fit(alignment, (image.shape[1], image.shape[0]))
@@ -54,75 +65,77 @@ class Turner:
     def fit(self, alignment: Alignment, image_size: tuple[int, int]) -> Fitted:
         """Bend the mesh to the landmarks, and look at it from the photograph's camera."""
         fit = fit_shape(alignment.landmarks, alignment.pose)
-        matrix, scale = fit.rotation, fit.scale / MILLIMETRES_PER_BOX
+        matrix, scale = fit.rotation.astype(np.float32), fit.scale / MILLIMETRES_PER_BOX
         # The shape's modes can't reach every face: move each seen landmark onto its ray, and a hidden twin with it.
         given = convert(alignment.landmarks, IBUG68)
         misses = np.where(given.visible[:, None], given.points - fit.points[:, :2], 0) / scale @ matrix[:2]
         misses += mirrored(misses) * (given.visible[TWIN_LANDMARKS] & ~given.visible)[:, None]
         landmarks = millimetres(fit.shape) + misses
-        vertices = self.mesh.vertices + self.mesh.pull @ (landmarks - self.mesh.landmarks).astype(np.float32)
-        turned = vertices @ matrix.T.astype(np.float32)
+        vertices = self.mesh.bent(landmarks - self.mesh.landmarks).vertices
+        turned, normals = vertices @ matrix.T, self._normals @ matrix.T
         places = turned[:, :2] * scale + (fit.shift - scale * matrix[:2] @ CENTRE)
         x, y = places.T
         framed = (x > -0.5) & (x < image_size[0] - 0.5) & (y > -0.5) & (y < image_size[1] - 0.5)
-        return Fitted(vertices, landmarks, places, self._seen(turned, matrix) * framed, fit.pose, scale)
+        if not framed[self._face].any():
+            raise FaceFailure("the landmarks lie outside the picture")
+        seen = ramp(-normals[:, 2], *_GRAZING) * (framed & self._unhidden(turned))
+        insets = normals[:, :2] * (-scale * _INSET * ramp(-normals[:, 2], _GRAZING[1], 0))[:, None]
+        return Fitted(vertices, landmarks, fit.pose, scale, places, insets, seen)
 
     def render(self, image: Image, fitted: Fitted, pose: Pose, source_pose: Pose) -> NormalizedFace:
         """The fitted face at `pose`."""
-        scale = _FACE_SHARE * self.size / MILLIMETRES_PER_BOX
-        matrix = scale * rotation(pose)
+        matrix = self.scale * rotation(pose)
         landmarks = fitted.landmarks @ matrix.T
         shift = np.array([self.size / 2, self.size * 0.56, 0]) - (*Box.around(landmarks[:, :2]).centre, 0)
         raster = rasterise(fitted.vertices @ matrix.T + shift, self.mesh.triangles, (self.size, self.size), cull=True)
-        seen = raster.interpolate(fitted.seen[:, None])[..., 0]
-        pixels = sample(image, raster.interpolate(fitted.places))
+        # The further the face is turned, the wider a sliver of backdrop at its outline would be smeared.
+        places = fitted.places + min(abs(pose.yaw - fitted.pose.yaw) / 40, 1) * fitted.insets
+        pixels = sample(image, raster.interpolate(places))
+        mask = raster.interpolate(fitted.seen[:, None])[..., 0] > _SEEN_FROM
         if self.symmetry:
-            twins = self.mesh.twins
-            borrowed = raster.interpolate((np.maximum(fitted.seen[twins] - fitted.seen, 0))[:, None])[..., 0]
-            other = sample(image, raster.interpolate(fitted.places.take(twins, axis=0)))
-            pixels = cv2.blendLinear(pixels, other, 1 - borrowed, borrowed)
-            shown = raster.covered
-        else:
-            shown = seen > 0.25
-        picture = cv2.copyTo(pixels, shown.view(np.uint8), np.full_like(pixels, _BACKGROUND))
+            pixels = self._fill(pixels, image, raster, places, fitted.seen)
+        shown = raster.covered if self.symmetry else mask
+        picture = np.asarray(cv2.copyTo(pixels, shown.view(np.uint8), np.full_like(pixels, _BACKGROUND)), np.uint8)
         anchors = Landmarks((landmarks + shift)[:, :2], visibility(pose), IBUG68).anchors()
-        return NormalizedFace(
-            np.asarray(picture, np.uint8), seen > 0.25, anchors, pose, source_pose, zoom=scale / fitted.scale
-        )
+        return NormalizedFace(picture, mask, anchors, pose, source_pose, zoom=self.scale / fitted.scale)
 
-    def _seen(self, turned: Floats, matrix: Floats) -> Floats:
-        """How well the camera sees each vertex: not at all behind the depth buffer, and badly at a grazing angle."""
+    def _fill(self, pixels: Image, image: Image, raster: Raster, places: Floats, seen: Floats) -> Image:
+        """Take each pixel from its mirror image on the face, as far as that is seen better."""
+        twins = self.mesh.twins
+        share = raster.interpolate((np.maximum(seen[twins] - seen, 0) / (seen[twins] + 1e-3))[:, None])[..., 0]
+        other = sample(image, raster.interpolate(places.take(twins, axis=0)))
+        return np.asarray(cv2.blendLinear(pixels, other, 1 - share, share), np.uint8)
+
+    def _unhidden(self, turned: Floats) -> Mask:
+        """Which vertices (n, 3), in the camera's frame, no other part of the head covers."""
         points = turned * _DEPTH_SCALE + _DEPTH_SIZE / 2
         depths = rasterise(points, self.mesh.triangles, (_DEPTH_SIZE, _DEPTH_SIZE), cull=True)
-        facing = ramp(self._normals @ -matrix[2], *_GRAZING)
-        return np.asarray(facing * depths.sees(points, _TOLERANCE * _DEPTH_SCALE))
+        return depths.sees(points, _TOLERANCE * _DEPTH_SCALE)
 
     def _shrink(self, image: Image, fitted: Fitted) -> tuple[Image, Fitted]:
-        """Bring a large face down to about the size that it is drawn at, so that sampling does not alias."""
-        zoom = _FACE_SHARE * self.size / MILLIMETRES_PER_BOX / fitted.scale
+        """Bring a large face down to the size that it is drawn at, so that sampling does not alias."""
+        zoom = self.scale / fitted.scale
         if zoom > 2 / 3:
             return image, fitted
-        centre = fitted.places[self._middle].mean(axis=0)
-        crop = Affine.similarity(zoom, shift=self.size - zoom * centre)
-        return crop.warp(image, (2 * self.size, 2 * self.size)), replace(fitted, places=crop(fitted.places))
+        crop = Affine.similarity(zoom, shift=self.size - zoom * fitted.places[self._face].mean(axis=0))
+        shrunk = replace(fitted, places=crop(fitted.places), insets=zoom * fitted.insets)
+        return crop.warp(image, (2 * self.size, 2 * self.size)), shrunk
 
     def _mirror(self, fitted: Fitted) -> Fitted:
         """The same face as a mirror would show it. Its pixels stay where they are."""
-        twins = self.mesh.twins
-        return replace(
-            fitted,
-            vertices=fitted.vertices.take(twins, axis=0) * np.array([-1, 1, 1], np.float32),
-            landmarks=mirrored(fitted.landmarks),
-            places=fitted.places.take(twins, axis=0),
-            seen=fitted.seen[twins],
+        vertices, places, insets, seen = (
+            values.take(self.mesh.twins, axis=0)
+            for values in (fitted.vertices, fitted.places, fitted.insets, fitted.seen)
         )
+        vertices[:, 0] *= -1
+        return Fitted(vertices, mirrored(fitted.landmarks), Pose(-fitted.pose.yaw), fitted.scale, places, insets, seen)
 
     @cached_property
     def _normals(self) -> Floats:
         """The mean mesh's: a person's differ too little to be worth their time."""
-        return vertex_normals(self.mesh.vertices, self.mesh.triangles)
+        return vertex_normals(self.mesh.vertices, self.mesh.triangles).astype(np.float32)
 
     @cached_property
-    def _middle(self) -> Array:
-        """A few vertices around the face."""
-        return np.flatnonzero(np.abs(self.mesh.vertices - CENTRE).max(axis=1) < 90)[::50]
+    def _face(self) -> NDArray[np.intp]:
+        """The vertex that follows each landmark most closely."""
+        return np.asarray(self.mesh.pull.argmax(axis=0))

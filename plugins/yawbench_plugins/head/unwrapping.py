@@ -2,56 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from yawbench import Floats, Image, Landmarks
-from yawbench.toolkit.lighting import blur, extend
-from yawbench.toolkit.raster import Raster, rasterise, vertex_normals
+from yawbench.toolkit.lighting import blur, extend, local_contrast
+from yawbench.toolkit.raster import rasterise, vertex_normals
 from yawbench.toolkit.shape3d import ShapeFit
 from yawbench.toolkit.warps import pixel_grid, sample
+from yawbench_plugins.head.atlas import Atlas
 from yawbench_plugins.head.model import LOG_OFFSET, Mesh, ramp
 
 _SHARPNESS = 6  # The power of the cosine by which a view that faces a texel wins it.
-_FLOW_BLUR = 7.0  # Texels. A smooth flow moves an ear or a lip, and leaves its shape alone.
-
-
-@dataclass(frozen=True, eq=False)
-class Atlas:
-    """The right half of the texture, `size` (width, height), laid over the mean `mesh`."""
-
-    mesh: Mesh
-    size: tuple[int, int]
-
-    @cached_property
-    def raster(self) -> Raster:
-        return rasterise(self.mesh.uv * (np.array(self.size) - 1), self.mesh.skin_triangles, self.size)
-
-    @cached_property
-    def places(self) -> Floats:
-        """x, y and z (3, h, w) of each texel."""
-        return np.moveaxis(self.raster.interpolate(self.mesh.vertices), -1, 0)
-
-    @cached_property
-    def features(self) -> Floats:
-        """1 from the brows to the jaw, where what is dark is a lash or a beard and belongs to the face."""
-        _, y, z = self.places
-        return ramp(y, -33, -27) * ramp(z - 0.45 * np.clip(y, 0, 70), -58, -68) * ramp(y + 0.4 * z, 95, 85)
-
-    @cached_property
-    def personal(self) -> Floats:
-        """1 where people differ in more than tone. The scalp, the nape and the chest are too seldom seen bare."""
-        _, y, z = self.places
-        return ramp(y, -85, -55) * ramp(y + 0.4 * z, 125, 100) * ramp(z, 50, 30)
-
-    @cached_property
-    def cheek(self) -> Floats:
-        """Weights that sum to 1, over bare skin that every view shows."""
-        x, y, z = self.places
-        weights = np.exp(-(((x - 42) / 12) ** 2) - ((y - 30) / 10) ** 2) * (z < 0)
-        return np.asarray(weights / weights.sum())
+# Eyes look at the camera in every view and ears stand off the head, so one view alone has each of them right.
+_BONUS = 40
+_WINDOW = 8.0  # Texels. A smooth flow moves an ear or a lip, and leaves its shape alone.
+_STIFFNESS = 6e-4  # Keeps the flow at zero where there is nothing to match.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +39,8 @@ def unwrap(atlas: Atlas, mesh: Mesh, image: Image, view: Landmarks, camera: Shap
     inset = cv2.distanceTransform(scene.covered.astype(np.uint8), cv2.DIST_L2, 3) / camera.scale
     values = np.column_stack([points, -vertex_normals(points, mesh.triangles)[:, 2]])
     log_image = np.log(image.astype(np.float32) + np.float32(LOG_OFFSET))
+    frontal, profile = np.exp(-(((abs(camera.pose.yaw) - np.array([0, 85])) / 15) ** 2)).tolist()
+    bonus = 1 + _BONUS * (frontal * atlas.front + profile * blur(atlas.ear, 8))
     patches = []
     for side, own in ((-1, values), (1, values[mesh.twins])):
         if side * camera.pose.yaw > -20:
@@ -79,19 +48,27 @@ def unwrap(atlas: Atlas, mesh: Mesh, image: Image, view: Landmarks, camera: Shap
             places = np.ascontiguousarray(texels[..., :2])
             seen = cv2.erode(scene.sees(texels[..., :3], 5 * camera.scale).astype(np.uint8), np.ones((3, 3)))
             facing = np.clip(blur(texels[..., 3], 2), 0, 1) * ramp(texels[..., 3], 0.1, 0.3)
-            weight = blur(seen, 1) * ramp(sample(inset, places), 3, 9) * (facing**_SHARPNESS + 1e-3 * facing)
-            patches.append(Patch(cv2.remap(log_image, places, np.empty(0), cv2.INTER_CUBIC), weight))
+            weight = blur(seen, 1) * ramp(sample(inset, places), 3, 9) * facing**_SHARPNESS
+            patches.append(Patch(cv2.remap(log_image, places, np.empty(0), cv2.INTER_CUBIC), bonus * weight))
     return patches
 
 
 def register(patch: Patch, reference: Floats) -> Patch:
-    """The patch, moved by a smooth optical flow onto the `reference` texture."""
-    trust = ramp(patch.weight, 0, 0.02)
-    completed = reference + extend(patch.colour - reference, trust)
-    finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow = finder.calc(_contrast(reference), _contrast(completed), np.zeros((*trust.shape, 2), np.float32))
-    places = pixel_grid((trust.shape[1], trust.shape[0])) + blur(flow, _FLOW_BLUR)
-    return Patch(sample(patch.colour, places), sample(patch.weight, places))
+    """The patch, moved onto the `reference` texture by Lucas and Kanade's flow in wide windows, coarse to fine."""
+    trust = ramp(patch.weight, 0, 0.05)
+    grid = pixel_grid((trust.shape[1], trust.shape[0]))
+    flow = np.zeros_like(grid)
+    for scale in (3.0, 1.5):
+        fixed, moving = _detail(reference, scale), _detail(patch.colour, scale)
+        gradient = np.stack(np.gradient(fixed)[::-1], axis=-1)
+        xx, xy, yy = (blur(trust * gradient[..., i] * gradient[..., j], _WINDOW) for i, j in ((0, 0), (0, 1), (1, 1)))
+        xx, yy = xx + _STIFFNESS, yy + _STIFFNESS
+        for _ in range(3):
+            error = trust * (fixed - sample(moving, grid + flow))
+            x, y = np.moveaxis(blur(error[..., None] * gradient, _WINDOW) - _STIFFNESS * flow, -1, 0)
+            flow += blur(np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None], 3)
+    flow[..., 0] *= ramp(grid[..., 0], 0, 2 * _WINDOW)  # The midline stays where it is.
+    return Patch(sample(patch.colour, grid + flow), sample(patch.weight, grid + flow))
 
 
 def blend(atlas: Atlas, patches: Sequence[Patch]) -> Patch:
@@ -102,7 +79,7 @@ def blend(atlas: Atlas, patches: Sequence[Patch]) -> Patch:
     total = weights.sum(axis=0)
     colour = np.einsum("vhw,vhwc->hwc", weights, colours) / (total[..., None] + 1e-9) + tones.mean(axis=0)
     share = total / (sum(patch.weight for patch in patches) + 1e-9)
-    return Patch(colour.astype(np.float32), ramp(share, 0.1, 0.6) * ramp(total, 0, 1e-2))
+    return Patch(colour.astype(np.float32), ramp(share, 0.1, 0.6) * ramp(total, 0, 3e-3))
 
 
 def pool(atlas: Atlas, people: Sequence[Patch]) -> tuple[Floats, Floats]:
@@ -112,9 +89,19 @@ def pool(atlas: Atlas, people: Sequence[Patch]) -> tuple[Floats, Floats]:
     weights = np.array([person.weight for person in people])
     mean = np.einsum("nhw,nhwc->hwc", weights, relative) / (weights.sum(axis=0)[..., None] + 1e-6)
     mean = extend(mean, ramp(weights.mean(axis=0), 0.1, 0.4))
-    own = [extend(colour - mean, weight * atlas.personal) for colour, weight in zip(relative, weights, strict=True)]
+    mean = _sharp_within(np.maximum(atlas.face, atlas.ear), mean)
+    own = [
+        _sharp_within(atlas.face, extend(colour - mean, weight * atlas.personal * (1 - atlas.ear)))
+        for colour, weight in zip(relative, weights, strict=True)
+    ]
     departures = np.array(own) * atlas.personal[..., None] + (tones - tones.mean(axis=0))[:, None, None]
     return (mean + tones.mean(axis=0)).astype(np.float32), departures.astype(np.float32)
+
+
+def _sharp_within(region: Floats, colour: Floats) -> Floats:
+    """Blur all but the region, since fine detail elsewhere is strands of hair."""
+    soft = blur(colour, 6)
+    return soft + blur(region, 2)[..., None] * (colour - soft)
 
 
 def _mean(colour: Floats, weights: Floats) -> Floats:
@@ -125,9 +112,9 @@ def _bare(atlas: Atlas, relative: Floats) -> Floats:
     """How like skin each texel is, from its log colour less the cheek's."""
     red, green, blue = np.moveaxis(blur(relative, 1.5), -1, 0)
     alike = ramp(red - green, -0.11, -0.05) * ramp(red - blue, -0.2, -0.1) * ramp(red, -0.85, -0.55)
-    return np.maximum(blur(cv2.erode(alike, np.ones((3, 3))), 1.5), atlas.features)
+    return np.maximum(blur(cv2.erode(alike, np.ones((3, 3))), 1.5), np.maximum(atlas.face, atlas.ear))
 
 
-def _contrast(log_colour: Floats) -> Image:
-    grey = log_colour.mean(axis=2)
-    return np.asarray(np.clip(128 + 250 * (grey - blur(grey, 10)), 0, 255), np.uint8)
+def _detail(log_colour: Floats, scale: float) -> Floats:
+    """Features of about `scale` texels, with their contrast evened out."""
+    return local_contrast(blur(log_colour[..., 1], scale), 4 * scale, floor=0.04)
