@@ -178,7 +178,9 @@ def convert(landmarks: Landmarks, scheme: Scheme) -> Landmarks:
 def _weights(source: Scheme, target: Scheme) -> Floats:
     """(target points, source points), where a row sums to one, or to zero for a point that is not shared."""
     known = {i: _members(members) for i, members in _in_ibug(source).items()}
-    rows = {m[0]: known[i] for i, members in _in_ibug(target).items() if len(m := _members(members)) == 1 and i in known}
+    rows = {
+        m[0]: known[i] for i, members in _in_ibug(target).items() if len(m := _members(members)) == 1 and i in known
+    }
     for name, own in target.anchors.items():
         if len(own) == 1 and name in source.anchors:
             rows[own[0]] = source.anchors[name]

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from yawbench import Array, Box, Floats, Image, Pose
-from yawbench.toolkit.rotations import rotation
+from yawbench import Array, Box, Floats, Image
 from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.landmarker.examples import PATCH, Example
 from yawbench_plugins.landmarker.reading import MARGIN, SIZE
 
-_MIRROR, _FLIP = np.array(IBUG68.mirror), np.diag([-1.0, 1.0, 1.0])
-_FACELESS_SHARE, _MISFRAMED_SHARE = 0.05, 0.15
+_MIRROR = np.array(IBUG68.mirror)
+_FACELESS_SHARE = 0.04
+# How far a crop strays from the true box, how often, and the weight of its points. The wildest crops are there
+# so that the quality learns what a misfit looks like.
+_SPREADS, _SPREAD_SHARES, _SPREAD_WEIGHTS = (1.0, 2.5, 6.0), (0.8, 0.15, 0.05), (1.0, 1.0, 0.2)
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -24,15 +26,11 @@ class Batch(NamedTuple):
     crops: Array
     points: Array
     weights: Array
-    axes: Array
-    pose_weight: Array
     side: Array
     is_face: Array
 
 
-def draw_batch(
-    examples: Sequence[Example], backgrounds: Sequence[Image], size: int, rng: np.random.Generator
-) -> Batch:
+def draw_batch(examples: Sequence[Example], backgrounds: Sequence[Image], size: int, rng: np.random.Generator) -> Batch:
     repeats = np.array([example.repeats for example in examples])
     chosen = rng.choice(len(examples), size, p=repeats / repeats.sum())
     rows = [
@@ -44,26 +42,25 @@ def draw_batch(
 
 def _faceless(backgrounds: Sequence[Image], rng: np.random.Generator) -> tuple[Array | float, ...]:
     crop = _degraded(_scenery(backgrounds, rng), rng)
-    return crop, np.zeros((2, 68, 2)), np.zeros((2, 68)), np.zeros((2, 3)), 0.0, 1.0, 0.0
+    return crop, np.zeros((2, 68, 2)), np.zeros((2, 68)), 1.0, 0.0
 
 
 def _face(example: Example, backgrounds: Sequence[Image], rng: np.random.Generator) -> tuple[Array | float, ...]:
-    points, weights, matrix = example.points, example.weights, example.rotation
-    spread = 2.5 if rng.random() < _MISFRAMED_SHARE else 1.0
-    roll = rng.normal(0, 14 * spread)
+    kind = rng.choice(len(_SPREADS), p=_SPREAD_SHARES)
+    points, weights, spread = example.points, example.weights * _SPREAD_WEIGHTS[kind], _SPREADS[kind]
+    roll = rng.normal(0, 13 * spread)
     view = Affine.similarity(degrees=roll) @ Affine(np.array([[np.exp(rng.normal(0, 0.05)), 0, 0], [0, 1, 0]]))
     if rng.random() < 0.5:
         view = view @ Affine.mirror(PATCH)
-        points, weights, matrix = points[:, _MIRROR], weights[:, _MIRROR], _FLIP @ matrix @ _FLIP
+        points, weights = points[:, _MIRROR], weights[:, _MIRROR]
     box = Box.around(view(points[0]))
     x, y = box.centre + rng.normal(0, 0.05 * spread, 2) * box.width
-    view = Affine.crop(Box.square(x, y, box.width * np.exp(rng.normal(0, 0.08 * spread))), SIZE, MARGIN) @ view
+    view = Affine.crop(Box.square(x, y, box.width * np.exp(rng.normal(0, 0.08 * min(spread, 4)))), SIZE, MARGIN) @ view
     pixels = cv2.warpAffine(example.pixels, view.matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
     points = view(points)
     crop = _degraded(_cluttered(pixels, points[0], backgrounds, rng), rng)
-    axes = (rotation(Pose(roll=roll)) @ matrix).T[:2]
     side = Box.around(points[0]).width / SIZE
-    return crop, (points - (SIZE - 1) / 2) / SIZE, weights, axes, example.pose_weight, side, 1.0
+    return crop, (points - (SIZE - 1) / 2) / SIZE, weights, side, 1.0
 
 
 def _cluttered(pixels: Array, points: Floats, backgrounds: Sequence[Image], rng: np.random.Generator) -> Array:

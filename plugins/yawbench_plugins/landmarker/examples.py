@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from yawbench import Floats, Image, Pose, Sample
+from yawbench import FaceFailure, Floats, Image, Landmarks, Sample, TrainingRun, YawbenchError
 from yawbench.toolkit.schemes import IBUG68, convert
-from yawbench.toolkit.shape3d import fit_shape, rotation
+from yawbench.toolkit.shape3d import fit_shape
 from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.landmarker.reading import upright_box
 from yawbench_plugins.landmarker.settings import Settings
@@ -14,8 +14,8 @@ from yawbench_plugins.landmarker.settings import Settings
 PATCH = 192
 _PATCH_MARGIN = 0.5
 _JAW = [*range(8), *range(9, 17)]
-# The weights, against a label's, of a point and of a pose that only the 3D shape's fit gives.
-_GUESSED_POINT, _GUESSED_POSE = 0.1, 0.03
+# The weight, against a label's, of a point that only the 3D shape's fit gives.
+_GUESSED_POINT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +29,31 @@ class Example:
     pixels: Image
     points: Floats
     weights: Floats
-    rotation: Floats
-    pose_weight: float
     repeats: float
 
 
-def example_of(sample: Sample, settings: Settings) -> Example | None:
-    """The example, or None for a photograph without landmarks."""
+def examples_of(run: TrainingRun, settings: Settings) -> list[Example]:
+    """An example for each photograph that has landmarks."""
+    samples, examples = run.samples, []
+    for source in settings.sources:
+        if not any(map(source.fits, samples)):
+            raise YawbenchError(f"No photograph fits the source {source.dataset} {source.where}: mend or remove it.")
+    for sample in run.track(samples, "Cutting faces"):
+        try:
+            examples += [_example(sample, sample.labels.landmarks, settings)] if sample.labels.landmarks else []
+        except FaceFailure as failure:
+            raise YawbenchError(f"Can't learn from {sample.key} of {sample.dataset}: {failure.reason}.") from None
+    if not examples:
+        raise YawbenchError("The landmarker learns from landmarks, and none of the recipe's photographs has any.")
+    return examples
+
+
+def _example(sample: Sample, own: Landmarks, settings: Settings) -> Example:
     labels, source = sample.labels, settings.source_of(sample)
-    if labels.landmarks is None:
-        return None
-    fit = fit_shape(labels.landmarks, labels.pose)
-    pose, main = labels.pose or fit.pose, convert(labels.landmarks, IBUG68).points
+    fit = fit_shape(own, labels.pose)
+    pose, main = labels.pose or fit.pose, convert(own, IBUG68).points
     guess = np.where(np.isfinite(main), main, fit.points[:, :2])
-    labellings = dict(labels.other_landmarks) | ({} if source.model_fit else {sample.dataset: labels.landmarks})
+    labellings = dict(labels.other_landmarks) | ({} if source.model_fit else {sample.dataset: own})
     total, weights = 1e-3 * guess, np.full(68, 1e-3)
     for name, landmarks in labellings.items():
         points = convert(landmarks, IBUG68).points
@@ -55,8 +66,6 @@ def example_of(sample: Sample, settings: Settings) -> Example | None:
     image, size = sample.source.load(), (PATCH, PATCH)
     patch = Affine.crop(upright_box(targets[0], pose.roll), PATCH, _PATCH_MARGIN, pose.roll)
     pixels = np.dstack([patch.warp(image, size), patch.coverage(image, size) * np.uint8(255)])
-    upright = rotation(Pose(pose.yaw, pose.pitch))
-    pose_weight = source.trust * (1.0 if labels.pose else _GUESSED_POSE)
     # Turned faces are the rare ones and the hard ones.
     repeats = source.repeats * (1 + 1.5 * abs(np.sin(np.radians(pose.yaw))) ** 2)
-    return Example(pixels, patch(targets), source.trust * weights, upright, pose_weight, repeats)
+    return Example(pixels, patch(targets), source.trust * weights, repeats)

@@ -16,8 +16,8 @@ from yawbench_plugins.landmarker.reading import MARGIN, SIZE
 
 # Each stage of MobileNetV2 as (channels, blocks, stride). The last is cut to one block.
 _STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 1, 2))
-_CELLS = SIZE // 16
-_WIDTH, _SUMMARY = 128, 192
+_CELLS = SIZE // 8
+_WIDTH, _FINE_WIDTH, _SUMMARY = 128, 64, 192
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 
 
@@ -55,7 +55,7 @@ class _Block(nn.Module):  # type: ignore[misc]
 
 
 class Net(nn.Module):  # type: ignore[misc]
-    """Crops (n, 3, SIZE, SIZE) of 0 to 255, to points in crop widths from the centre, a pose and a quality."""
+    """Crops (n, 3, SIZE, SIZE) of 0 to 255, to points in crop widths from the centre and a quality."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,14 +65,16 @@ class Net(nn.Module):  # type: ignore[misc]
             first = _Block(inputs, outputs, stride, 6 if stage else 1)
             self.stages.append(nn.Sequential(first, *(_Block(outputs, outputs, 1, 6) for _ in range(count - 1))))
             inputs = outputs
-        coarse = inputs * ((_CELLS + 1) // 2) ** 2
+        coarse = inputs * (-(-SIZE // 32)) ** 2
         self.summary = nn.Sequential(nn.Flatten(), nn.Linear(coarse, _SUMMARY), nn.BatchNorm1d(_SUMMARY), nn.ReLU())
         self.context = nn.Linear(_SUMMARY, _WIDTH)
         self.lateral = _convolution(_STAGES[-2][0], _WIDTH)
-        self.place = nn.Parameter(torch.zeros(1, _WIDTH, _CELLS, _CELLS))
+        self.place = nn.Parameter(torch.zeros(1, _WIDTH, SIZE // 16, SIZE // 16))
         self.mix = _Block(_WIDTH, _WIDTH, 1, 2)
-        self.votes = nn.Linear(_WIDTH, 68 * 3)
-        self.whole = nn.Linear(_SUMMARY, 68 * 2 + 6 + 2)
+        self.narrow, self.detail = _convolution(_WIDTH, _FINE_WIDTH), _convolution(_STAGES[2][0], _FINE_WIDTH)
+        self.refine = _Block(_FINE_WIDTH, _FINE_WIDTH, 1, 1)
+        self.votes = nn.Linear(_FINE_WIDTH, 68 * 3)
+        self.whole = nn.Linear(_SUMMARY, 68 * 2 + 2)
         for head in (self.votes, self.whole):
             nn.init.normal_(head.weight, std=0.01)
             nn.init.zeros_(head.bias)
@@ -86,25 +88,28 @@ class Net(nn.Module):  # type: ignore[misc]
         self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(1, 3, 1, 1))
         self.register_buffer("gain", 1 / torch.tensor(_IMAGENET_SPREAD).view(1, 3, 1, 1))
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Points as people label them (n, 68, 2); points as a 3D model's fit has them; the head's x and y axes
-        (n, 2, 3); and (n, 2) the logit that this is a face with the log of the expected error.
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Points as people label them (n, 68, 2); points as a 3D model's fit has them; and (n, 2) the logit
+        that this is a face, with the log of the expected error.
         """
         fine = functional.relu6(self.stem((crops - self.mean) * self.gain), inplace=True)
-        for stage in self.stages[:-1]:
-            fine = stage(fine)
+        fine = self.stages[2](self.stages[1](self.stages[0](fine)))
+        middle = self.stages[4](self.stages[3](fine))
         # The heads read channels last, or their gradients would come back in a layout that is ten times slower.
-        summary = self.summary(self.stages[-1](fine).permute(0, 2, 3, 1))
-        cells = self.mix(self.lateral(fine) + self.context(summary)[:, :, None, None] + self.place)
+        summary = self.summary(self.stages[5](middle).permute(0, 2, 3, 1))
+        cells = self.mix(self.lateral(middle) + self.context(summary)[:, :, None, None] + self.place)
+        cells = functional.interpolate(self.narrow(cells), scale_factor=2.0)
+        cells = self.refine(functional.relu(cells + self.detail(fine)))
         # Eight bits of mantissa are too few for a coordinate.
         with torch.autocast("cpu", enabled=False):
             votes = self.votes(functional.relu(cells).permute(0, 2, 3, 1).float())
-            votes = votes.reshape(-1, _CELLS**2, 68 * 3).transpose(1, 2).reshape(-1, 68, 3, _CELLS**2)
+            logits, across, down = votes.flatten(1, 2).transpose(1, 2).contiguous().split(68, dim=1)
             whole = self.whole(summary.float())
-            attention = torch.softmax(votes[:, :, 0] + self.nearness, dim=2)
-            points = (attention[:, :, None] * (self.cells + 0.1 * votes[:, :, 1:])).sum(dim=3)
+            attention = torch.softmax(logits + self.nearness, dim=2)
+            offsets = torch.stack([(attention * across).sum(dim=2), (attention * down).sum(dim=2)], dim=2)
+            points = attention @ self.cells.T + 0.1 * offsets
             fitted = points + 0.02 * whole[:, :136].reshape(-1, 68, 2)
-        return points, fitted, whole[:, 136:142].reshape(-1, 2, 3), whole[:, 142:]
+        return points, fitted, whole[:, 136:]
 
     def start_from(self, weights: Mapping[str, Tensor]) -> None:
         """Take over the ImageNet weights, which have timm's names."""

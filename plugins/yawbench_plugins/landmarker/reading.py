@@ -14,8 +14,14 @@ SIZE = 112
 MARGIN = 0.17
 """The crop shows this share of the standard box's side all round it."""
 
+_NO_FACE = "no face in the box"
+
+# The answer lies this far from the points as people label them towards those of a 3D model's fit.
 _FITTED_SHARE = 0.25
+# The expected error, in sides of the standard box, at which the quality is one half.
 _HALF_QUALITY_ERROR = 0.06
+_LEAST_CONTRAST = 4
+_MOST_LEAN = 25
 
 
 class Reader:
@@ -24,23 +30,33 @@ class Reader:
     def __init__(self, graph: bytes, provider: str) -> None:
         self.network = Network(graph, provider)
 
-    def follow(self, image: Image, box: Box, looks: int) -> Alignment:
+    def follow(self, image: Image, box: Box, looks: int, min_quality: float = 0.0) -> Alignment:
         """Look in `box`, and again where the face was found, until it is well framed. The best look wins."""
-        roll, found = 0.0, []
-        for _ in range(looks):
-            found.append(self.look(image, box, roll))
-            own, lean = upright_box(found[-1].landmarks.points, found[-1].pose.roll), found[-1].pose.roll
-            if _framed(box, own) and abs(lean - roll) < 25:
+        roll, found = 0.0, [self.look(image, box, 0.0)]
+        while len(found) < looks:
+            lean = found[-1].pose.roll
+            own = upright_box(found[-1].landmarks.points, lean)
+            if _framed(box, own) and abs(lean - roll) < _MOST_LEAN:
                 break
             box, roll = own, lean
-        return max(found, key=lambda alignment: alignment.quality)
+            try:
+                found.append(self.look(image, box, roll))
+            except FaceFailure:
+                break
+        best = max(found, key=lambda alignment: alignment.quality)
+        if best.quality < min_quality:
+            raise FaceFailure(_NO_FACE)
+        return best
 
     def look(self, image: Image, box: Box, roll: float) -> Alignment:
         """One run of the network on `box`, which leans by `roll` degrees."""
         if not box.width >= 4:
             raise FaceFailure("the face is too small")
         crop = Affine.crop(box, SIZE, MARGIN, roll)
-        outputs = self.network(crop.warp(image, (SIZE, SIZE)).transpose(2, 0, 1)[None])
+        pixels = crop.warp(image, (SIZE, SIZE))
+        if np.ptp(pixels[::4, ::4, 1]) < _LEAST_CONTRAST:
+            raise FaceFailure(_NO_FACE)
+        outputs = self.network(pixels.transpose(2, 0, 1)[None])
         seen, fitted, *_, (logit, log_error) = (output[0].astype(np.float64) for output in outputs)
         seen, fitted = crop.inverse(np.stack([seen, fitted]) * SIZE + (SIZE - 1) / 2)
         points, pose = seen + _FITTED_SHARE * (fitted - seen), fit_shape(from_points(fitted)).pose

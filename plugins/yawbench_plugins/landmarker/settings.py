@@ -1,6 +1,6 @@
 """The `[training]` table of a landmarker's recipe."""
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from yawbench import Options, Sample
 
@@ -23,14 +23,16 @@ class Source(Options):
 
 
 class Settings(Options):
-    steps: PositiveInt = 20_000
-    batch: PositiveInt = 32
+    """How long to train, and how much each dataset counts."""
+
+    steps: PositiveInt = 7_500
+    batch: int = Field(32, ge=2, le=1024)
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
     pretrained: bool = True
     """Whether to start from MobileNetV2's ImageNet weights, which are downloaded."""
     bfloat16: bool = False
-    """Twice as fast on a processor that has it (AVX-512 BF16 or AMX), and far slower on any other."""
+    """Train in bfloat16. Only for a processor that has it (AVX-512 BF16 or AMX)."""
     outlines: tuple[str, ...] = ("merl-rav",)
     """Datasets or labellings whose jaw points follow the face's outline. Only their chin is used."""
     sources: tuple[Source, ...] = ()

@@ -13,7 +13,6 @@ from yawbench import (
     Alignment,
     Array,
     Face,
-    FaceFailure,
     Image,
     Learner,
     ModelName,
@@ -60,10 +59,7 @@ class Landmarker(Aligner, Learner):
             _ = self.reader
 
     def align(self, image: Image, face: Face, pose: Pose) -> Alignment:
-        alignment = self.reader.follow(image, face.box, self.looks)
-        if alignment.quality < self.min_quality:
-            raise FaceFailure("no face in the box")
-        return alignment
+        return self.reader.follow(image, face.box, self.looks, self.min_quality)
 
     def train(self, run: TrainingRun, settings: Settings) -> Mapping[str, Array]:
         if not (find_spec("torch") and find_spec("safetensors")):

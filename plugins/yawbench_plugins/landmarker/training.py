@@ -10,9 +10,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
-from yawbench import Array, Download, TrainingRun, YawbenchError, replacing
+from yawbench import Array, Download, TrainingRun, replacing
 from yawbench_plugins.landmarker.augmentation import Batch, draw_batch
-from yawbench_plugins.landmarker.examples import example_of
+from yawbench_plugins.landmarker.examples import examples_of
 from yawbench_plugins.landmarker.network import Net
 from yawbench_plugins.landmarker.settings import Settings
 
@@ -28,9 +28,7 @@ _STEPS_PER_CHECKPOINT = 500
 
 def train(run: TrainingRun, settings: Settings) -> Mapping[str, Array]:
     """The model's one array: the bytes of the ONNX graph."""
-    examples = [e for sample in run.track(run.samples, "Cutting faces") if (e := example_of(sample, settings))]
-    if not examples:
-        raise YawbenchError("The landmarker learns from landmarks, and none of the recipe's photographs has any.")
+    examples = examples_of(run, settings)
     backgrounds = [sample.source.load() for sample in run.backgrounds]
     torch.manual_seed(run.seed)
     net = Net()
@@ -67,16 +65,15 @@ def _schedule(progress: float) -> float:
     return min(1.0, 0.02 + progress / 0.03) * (1 + math.cos(math.pi * progress)) / 2
 
 
-def _loss(outputs: tuple[Tensor, Tensor, Tensor, Tensor], batch: Batch) -> Tensor:
-    """Mean distances in sides of the standard box, with small terms for the pose and the quality."""
-    seen, fitted, axes, verdict = outputs
-    _, points, weights, true_axes, pose_weight, side, is_face = map(torch.from_numpy, batch)
+def _loss(outputs: tuple[Tensor, Tensor, Tensor], batch: Batch) -> Tensor:
+    """Mean distances in sides of the standard box, with small terms for the quality."""
+    seen, fitted, verdict = outputs
+    _, points, weights, side, is_face = map(torch.from_numpy, batch)
     distances = (((torch.stack([seen, fitted], dim=1) - points) ** 2).sum(dim=3) + 1e-5).sqrt() / side[:, None, None]
-    turn = (((axes - true_axes) ** 2).sum(dim=(1, 2)) + 1e-4).sqrt()
     error = (weights * distances.detach()).sum(dim=(1, 2)) / (weights.sum(dim=(1, 2)) + 1e-6)
     doubt = is_face * (verdict[:, 1] - (error + 1e-3).log()).abs()
     presence = functional.binary_cross_entropy_with_logits(verdict[:, 0], is_face)
-    return 2 * (weights * distances).mean() + 0.08 * (pose_weight * turn).mean() + 0.01 * doubt.mean() + 0.03 * presence
+    return 2 * (weights * distances).mean() + 0.01 * doubt.mean() + 0.03 * presence
 
 
 def _save(path: Path, net: Net, optimizer: torch.optim.Optimizer, step: int) -> None:
