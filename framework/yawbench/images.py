@@ -3,12 +3,13 @@
 import hashlib
 import io
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,26 +21,8 @@ if TYPE_CHECKING:
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 1_000_000_000
-SUFFIXES = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".bmp",
-        ".ppm",
-        ".pgm",
-        ".pnm",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".gif",
-        ".avif",
-    }
-)
-# HEIC files are listed, so that a phone's photographs fail by name rather than vanish as stray files.
-_LISTED = SUFFIXES | {".heic", ".heif"}
+# HEIC files are listed too, so that a phone's photographs fail by name rather than vanish as stray files.
+_IMAGE_NAME = re.compile(r"[^.].*\.(jpe?g|jpe|jfif|png|bmp|p[gnp]m|tiff?|webp|gif|avif|hei[cf])", re.I | re.S)
 # Pillow would try every format that it knows, and some of those run other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF")
 _ORIENTATION = 0x0112
@@ -82,7 +65,7 @@ def load_image(path: str | os.PathLike[str]) -> Image:
 
 def is_image(name: str) -> bool:
     """Whether a file of this name is a photograph, and not a stray one such as Thumbs.db or macOS's `._x.jpg`."""
-    return not name.startswith(".") and name[name.rfind(".") :].lower() in _LISTED
+    return _IMAGE_NAME.fullmatch(name) is not None
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -106,7 +89,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
             yield from _walk(folder / entry.name, above | {real})
 
 
-def _opened(path: Path) -> BinaryIO:
+def _opened(path: Path) -> io.BufferedReader:
     try:
         if path.exists() and not path.is_file():
             raise YawbenchError(f"Can't read the image {path}: it is not a file.")
@@ -142,7 +125,7 @@ def _picture(path: Path) -> Iterator["Picture"]:
 
 def _orientation(picture: "Picture") -> int:
     """The EXIF orientation that is left to undo. Pillow turns a TIFF itself."""
-    orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION)
+    orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION, 1)
     return int(orientation) if orientation in range(1, 9) else 1
 
 
@@ -152,7 +135,7 @@ def _upright(pixels: Array, orientation: int) -> Image:
     if orientation >= 5:
         pixels = cv2.transpose(pixels)
     flip = (None, 1, -1, 0)[(orientation - 1) % 4]
-    return pixels if flip is None else np.asarray(cv2.flip(pixels, flip), np.uint8)
+    return pixels if flip is None else np.asarray(cv2.flip(pixels, flip, dst=pixels), np.uint8)
 
 
 def _jpeg(path: Path) -> Array:

@@ -56,8 +56,10 @@ class Table:
     max_rows: int
 
     def __iter__(self) -> Iterator[Row]:
+        for _ in read_lines(self.path, self.max_rows, self.header_line):
+            pass  # too long a table is refused before its rows fill the memory
         for line, cells in self.records():
-            named = {column: _unguarded(cell) for column, cell in zip(self.columns, cells, strict=True) if column}
+            named = {column: unguarded(cell) for column, cell in zip(self.columns, cells, strict=True) if column}
             yield Row(self, line, named)
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
@@ -88,7 +90,7 @@ class Table:
             raise line_error(self.path, line, problem)
         text = text.replace(",", ".")
         if not _PLAIN_NUMBER.fullmatch(text) or not math.isfinite(value := float(text)):
-            raise line_error(self.path, line, f"{column} is {cell[:60]!r}, which is not a number.")
+            raise line_error(self.path, line, f"{column} is {cell[:60]!r}, which is not a number such as -1234.5.")
         return value
 
     def _fitted(self, cells: list[str], line: int) -> list[str]:
@@ -131,7 +133,7 @@ def find_table(path: Path, required: Sequence[str], max_rows: int = MAX_ROWS) ->
 
 def column_name(text: str) -> str:
     """A header's cell as tables name it: `Subject ID` is `subject_id`."""
-    return re.sub(r"[\s-]+", "_", _unguarded(text).lstrip("# ").lower())
+    return re.sub(r"[\s-]+", "_", unguarded(text).lstrip("# ").lower())
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -195,7 +197,7 @@ def _not_text(path: Path) -> YawbenchError:
     return YawbenchError(f"{path} is not UTF-8 text. Save it with that encoding: in a spreadsheet, as 'CSV UTF-8'.")
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
     """Take off the apostrophe of `safe_cell`, or the `="007"` by which people keep a spreadsheet's zeros."""
     cell = cell.strip()
     if cell.startswith("'") and _FORMULA.match(cell, 1):

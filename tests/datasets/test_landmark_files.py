@@ -45,8 +45,9 @@ def test_dlibs_five_parts_and_partial_ones_take_their_places_among_the_68(tmp_pa
 
 
 def test_a_null_point_is_hidden(tmp_path):
-    (tmp_path / "a.ljson").write_text(json.dumps({"version": 2, "landmarks": {"points": [[1, 2], [None, None]]}}))
-    assert read_landmarks(tmp_path / "a.ljson").visible.tolist() == [True, False]
+    (tmp_path / "a.ljson").write_text(json.dumps({"version": 2, "landmarks": {"points": [[1, 2], [None, 3]]}}))
+    landmarks = read_landmarks(tmp_path / "a.ljson")
+    assert (landmarks.visible.tolist(), np.isnan(landmarks.points[1]).all()) == ([True, False], True)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_roles_yaws_and_further_columns(load, tmp_path):
         ("path,subject,role\na/1.png,a,gallery\na/2.png,a,", "line 3: the role is empty"),
         ("path,subject,role\na/1.png,,gallery", "line 2: the subject is empty"),
         ("path,subject,yaw\na/1.png,a,270", "line 2: the yaw 270"),
-        ("path,subject,eye_x,eye_y\na/1.png,a,1,2", "line 2: give all of eye_x"),
+        ("path,subject,box_x,box_y,box_size\na/1.png,a,1,2", "line 2: give all of box_x"),
         ("path,subject,landmarks\na/1.png,a,a/1.pts", "line 2: there is no file a/1.pts"),
         ("path,subject,points\na/1.png,a,1 2 3", "line 2: 'points' must be"),
         ("path,subject\n", "no photographs"),
@@ -53,6 +53,19 @@ def test_roles_yaws_and_further_columns(load, tmp_path):
 def test_a_mistake_is_named_with_its_row(load, text, message):
     with pytest.raises(YawbenchError, match=message):
         load(text)
+
+
+def test_too_many_rows_are_refused_before_any_is_looked_at(load):
+    with pytest.raises(YawbenchError, match="over the limit of 1,000,000 rows"):
+        load("path,subject\n" + "a,b,too,wide\n" * 1_000_001)
+
+
+def test_another_tools_points_are_not_mistaken_for_clicks(load):
+    assert load("path,subject,lefteye_x,nose_x,nose_y\na/1.png,a,1,2,3").samples[0].labels.landmarks is None
+
+
+def test_a_no_break_space_makes_no_second_person(load):
+    assert {s.subject for s in load("path,subject\na/1.png,Ann Lee\na/2.png,Ann\xa0Lee").samples} == {"Ann Lee"}
 
 
 def test_splits(load):

@@ -16,8 +16,8 @@ class BoxedLabels(Labels):
         if vars(self)["box"] is None:
             del vars(self)["box"]  # so that the property answers
 
-    @cached_property
-    def box(self) -> Box | None:  # type: ignore[override]
+    @cached_property  # type: ignore[misc]
+    def box(self) -> Box | None:
         try:
             return standard_box(self.landmarks) if self.landmarks else None
         except FaceFailure:

@@ -107,6 +107,7 @@ def checked_points(path: Path, rows: Any) -> Floats:
         raise YawbenchError(f"{path}: expected from 1 to {MAX_POINTS:,} points of two numbers each.")
     if (np.abs(points) > MAX_COORDINATE).any():
         raise YawbenchError(f"{path}: a coordinate lies beyond {MAX_COORDINATE:,.0f} pixels.")
+    points[np.isnan(points).any(axis=1)] = np.nan
     return points
 
 

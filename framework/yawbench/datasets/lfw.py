@@ -11,6 +11,7 @@ from yawbench.images import ImageFile, find_images
 from yawbench.stages.options import FilePath
 from yawbench.tables import line_error, read_lines
 
+MAX_PAIRS = 1_000_000
 _LIST = "pairs.txt"
 _FOLDERS = ("lfw", "lfw_funneled", "lfw-deepfunneled", "images")
 _NUMBER = re.compile(r"[0-9]{1,9}")
@@ -32,7 +33,8 @@ class LfwPairs(DatasetReader):
         path = given(path, self.name)
         path = path / _LIST if path.is_dir() else path
         root = self.images or next(filter(Path.is_dir, (path.parent / name for name in _FOLDERS)), path.parent)
-        lines = [(number, cells) for number, line in enumerate(read_lines(path), 1) if (cells := _cells(line))]
+        texts = list(read_lines(path, MAX_PAIRS, header_lines=1))
+        lines = [(number, cells) for number, text in enumerate(texts, 1) if (cells := _cells(text))]
         per_fold = _pairs_per_fold(path, lines)
         name, files = root.resolve().name, {(composed(f.parent.name), composed(f.stem)): f for f in find_images(root)}
         samples: dict[Path, Sample] = {}

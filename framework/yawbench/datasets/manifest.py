@@ -41,7 +41,7 @@ class Manifest(DatasetReader):
                 row["original_key"] or row["path"].replace("\\", "/"),
                 ImageFile(image),
                 row["dataset"] or name,
-                composed(row["subject"]) or None,
+                " ".join(composed(row["subject"]).split()) or None,
                 row_labels(row, _named_landmarks(row, image, imglabs) or beside.get(image)),
                 {key: cell for key, cell in row.cells.items() if key not in LABEL_COLUMNS and key not in _IDENTITY},
             )

@@ -51,7 +51,9 @@ def label_cells(labels: Labels) -> dict[str, object]:
 
 
 def _together(row: Row, columns: Sequence[str]) -> list[float]:
-    """The numbers of columns that are filled either all or not at all."""
+    """The numbers of columns that are filled all or not at all. A table with only some means something else."""
+    if not all(column in row.cells for column in columns):
+        return []
     numbers = [number for column in columns if row[column] and (number := row.number(column)) is not None]
     if numbers and (len(numbers) < len(columns) or max(map(abs, numbers)) > MAX_COORDINATE):
         raise row.error(f"give all of {', '.join(columns)} or none, each under {MAX_COORDINATE:,.0f}.")

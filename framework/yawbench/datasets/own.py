@@ -29,7 +29,7 @@ def composed(text: str) -> str:
 def landmarks_beside(images: Iterable[Path]) -> dict[Path, Landmarks]:
     """The landmarks of each image that has a landmark file of the same name beside it."""
     images = list(images)
-    files = {}
+    files: dict[tuple[Path, str], Path] = {}
     for folder in {image.parent for image in images}:
         beside = sorted(file for file in folder.glob("*.*") if file.suffix.lower() in SUFFIXES)
         files |= {(folder, file.stem): file for file in beside}

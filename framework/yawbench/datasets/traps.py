@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from yawbench.datasets.model import Identification, Sample, Verification
@@ -14,7 +14,7 @@ _EXAMPLES = 3
 
 def checked_identification(protocol: Identification) -> Identification:
     """Leave out probes that are copies of a gallery file, and refuse a comparison that can't be lost or won."""
-    contents, notes = _contents([*protocol.gallery, *protocol.probes]), list(protocol.notes)
+    contents, notes = _contents(protocol.gallery, protocol.probes), list(protocol.notes)
     enrolled = {contents[sample]: sample for sample in protocol.gallery}
     probes = [sample for sample in protocol.probes if contents[sample] not in enrolled]
     if copies := [f"{s.key} = {enrolled[contents[s]].key}" for s in protocol.probes if contents[s] in enrolled]:
@@ -43,7 +43,7 @@ def checked_pairs(protocol: Verification) -> Verification:
     """Point out pairs with one file on both sides. They stay, since a published list is scored as it is."""
     if len({pair.genuine for pair in protocol.pairs}) < 2:
         raise YawbenchError(f"The protocol '{protocol.name}' needs both genuine and impostor pairs.")
-    contents = _contents({sample for pair in protocol.pairs for sample in (pair.reference, pair.probe)})
+    contents = _contents({pair.reference for pair in protocol.pairs}, {pair.probe for pair in protocol.pairs})
     same = [f"{p.reference.key} = {p.probe.key}" for p in protocol.pairs if contents[p.reference] == contents[p.probe]]
     notes = [f"Some pairs have the same file on both sides: {examples(same)}."] if same else []
     return replace(protocol, notes=[*protocol.notes, *notes])
@@ -64,11 +64,12 @@ def examples(names: Sequence[str]) -> str:
     return ", ".join(names[:_EXAMPLES]) + more
 
 
-def _contents(samples: Iterable[Sample]) -> dict[Sample, object]:
-    """A value for each sample that is equal for copies of one file. Only files of equal size are read."""
-    sizes = {sample: _size(sample) for sample in samples}
+def _contents(gallery: Collection[Sample], probes: Collection[Sample]) -> dict[Sample, object]:
+    """A value for each sample that is equal for copies of a gallery file. Only files of equal size are read."""
+    sizes = {sample: _size(sample) for sample in (*gallery, *probes)}
     counts = Counter(sizes.values())
-    return {s: s.source.digest() if size and counts[size] > 1 else s for s, size in sizes.items()}
+    shared = {size for sample in gallery if (size := sizes[sample]) and counts[size] > 1}
+    return {sample: sample.source.digest() if size in shared else sample for sample, size in sizes.items()}
 
 
 def _size(sample: Sample) -> int:

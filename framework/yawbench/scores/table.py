@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
@@ -14,8 +14,7 @@ from yawbench.evaluation.inputs import Photo, ScoredPairs, ScoreLists, System
 from yawbench.scores.arrays import MAX_PAIRS
 from yawbench.scores.listing import Reading, linked_system, listed_system, numbering
 from yawbench.stages.values import Array
-from yawbench.tables import Table, column_name, find_table, line_error
-from yawbench.tables import _unguarded as unguarded
+from yawbench.tables import Table, column_name, find_table, line_error, unguarded
 
 COLUMNS = {
     "score": ("score", "similarity", "distance"),
@@ -73,25 +72,20 @@ def read_scores_table(table: Table, by: Sequence[str]) -> Reading:
 
 def _anonymous(name: str, probes: Sequence[Photo], pairs: ScoredPairs, oriented: bool) -> Reading:
     """Each pair is a probe of its own, and a person of its own unless the probe is named."""
-    own = [replace(probes[index], key=f"pair {row}") for row, index in enumerate(pairs.probe, 1)]
-    own = [
-        replace(photo, person=photo.person or probes[i].key or photo.key)
-        for photo, i in zip(own, pairs.probe, strict=True)
-    ]
+    own = []
+    for number, photo in enumerate((probes[index] for index in pairs.probe), 1):
+        own.append(replace(photo, key=f"pair {number}", person=photo.person or photo.key or f"pair {number}"))
     rows = np.arange(len(own))
     system = listed_system(name, own, own, replace(pairs, probe=rows, reference=rows))
     note = f"{name} does not name both people of each pair, so its intervals are pair-level and may be too narrow."
     return Reading(system, [note], oriented)
 
 
-@dataclass
 class _Side:
     """Some columns, of which each distinct row is kept once with the line that first had it."""
 
-    columns: Sequence[str]
-
-    def __post_init__(self) -> None:
-        self.seen, self.numbers, self.lines = numbering(), array("i"), array("q")
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.columns, self.seen, self.numbers, self.lines = columns, numbering(), array("i"), array("q")
 
     def values(self) -> list[tuple[int, tuple[str, ...]]]:
         rows = (cells if isinstance(cells, tuple) else (cells,) for cells in self.seen)

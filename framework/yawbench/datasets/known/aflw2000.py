@@ -92,4 +92,4 @@ def _merl_rav(path: Path, roi: Floats) -> Landmarks:
     written = read_pts(path)
     points = (np.abs(written) - roi[0]) * _CROP_SIDE / (roi[1] - roi[0])
     points[(written == -1).all(axis=1)] = np.nan
-    return from_points(points, (written >= 0).all(axis=1), IBUG68)
+    return from_points(points, written.min(axis=1) >= 0, IBUG68)

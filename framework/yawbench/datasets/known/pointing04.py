@@ -56,6 +56,11 @@ def _drawn_box(path: Path) -> tuple[int, int, int, int]:
 
 
 def _standard_box(x: int, y: int, width: int, height: int, yaw: float, pitch: float) -> Box:
-    """The publisher's box is tight on the features. The factors are least-squares fits on the development people."""
-    across, down = -0.30 * math.sin(math.radians(yaw)), 0.127 + 0.055 * math.sin(math.radians(pitch))
-    return Box.square(x + across * height, y + down * height, 0.81 * height + 0.40 * width)
+    """The publisher's box is tight on the features.
+
+    The factors are least-squares fits to the model-labelled landmarks of the development people. They leave 4% of
+    the side in size and 3% in place.
+    """
+    turn, nod = math.sin(math.radians(yaw)), math.sin(math.radians(pitch))
+    across, down = 0.136 * turn**3 - 0.385 * turn, 0.122 + 0.025 * nod
+    return Box.square(x + across * height, y + down * height, 0.84 * height + 0.31 * width)
