@@ -73,8 +73,8 @@ class _Assessor:
         self.trials, self.scan = trials, scanned
         self.result = Assessment(trials.system, searches=scanned.searches)
         self.thresholds = thresholds_of(scanned.rocs[ALL], "far", FARS)
-        self.thresholds |= {label: value for label, value in fixed.items() if "fpir" not in label}
-        self.open_thresholds = {label: value for label, value in fixed.items() if "fpir" in label or "thr" in label}
+        self.thresholds |= _without(fixed, ("fixed_fpir",))
+        self.open_thresholds = _without(fixed, ("fixed_far", "fixed_eer"))
         self.decisions: Decisions | None = decisions_of(trials, scanned.searches)
         self.acquisitions = Acquisitions(trials.system.probes, trials.people)
 
@@ -133,7 +133,7 @@ def _assess_lists(system: System, lists: ScoreLists, analysis: Analysis, fixed: 
     # Nothing says that two lists hold the same pairs, so each has resamples of its own and tests are unpaired.
     random = np.random.default_rng([analysis.seed, zlib.crc32(system.name.encode(errors="replace"))])
     roc = Roc(lists.genuine, lists.impostor)
-    thresholds = thresholds_of(roc, "far", FARS) | {label: at for label, at in fixed.items() if "fpir" not in label}
+    thresholds = thresholds_of(roc, "far", FARS) | _without(fixed, ("fixed_fpir",))
     curves = Curves.of_pairs(roc, thresholds.values(), analysis.resamples, random) if analysis.resamples else None
     tradeoff = Tradeoff(roc, curves, roc.genuines, roc.impostors)
     result = Assessment(system, {ALL: dict(verification_figures(tradeoff, thresholds))})
@@ -141,11 +141,15 @@ def _assess_lists(system: System, lists: ScoreLists, analysis: Analysis, fixed: 
         result.measures[ALL, "eer"] = eer
     pairs = len(lists.genuine) + len(lists.impostor)
     fta = (pairs - len(roc.genuine) - roc.impostors) / pairs
-    result.figures[ALL]["fta"] = Measure(
-        fta, pairs, pairs, random.binomial(pairs, fta, analysis.resamples) / pairs
-    ).as_rate()
+    resampled = random.binomial(pairs, fta, analysis.resamples) / pairs
+    result.figures[ALL]["fta"] = Measure(fta, pairs, pairs, resampled).as_rate()
     _describe(result, roc)
     return result
+
+
+def _without(thresholds: Mapping[str, float], labels: tuple[str, ...]) -> dict[str, float]:
+    """A threshold that was set for pairs is not one for searches, nor the reverse."""
+    return {label: threshold for label, threshold in thresholds.items() if not label.startswith(labels)}
 
 
 def _describe(result: Assessment, roc: Roc) -> None:

@@ -57,8 +57,8 @@ def judged_groups(assessments: Sequence[Assessment]) -> list[str]:
 def paired_test(first: Measure, second: Measure) -> tuple[Estimate, float]:
     """The difference and its two-sided p, by Student's t on the differences in the same resamples of people.
 
-    The variance is never taken below McNemar's for the fewest trials that could make this difference, since a few
-    people who all differ alike would otherwise seem certain.
+    A few people who all differ alike would seem certain. So the test's variance is at least McNemar's for the fewest
+    trials that could make this difference, and the interval's allows for one more differing trial each way.
     """
     n, people = min(first.n, second.n), min(first.people, second.people)
     change = Measure(first.value - second.value, n, people, first.resampled - second.resampled)
@@ -66,9 +66,9 @@ def paired_test(first: Measure, second: Measure) -> tuple[Estimate, float]:
         return Estimate(change.value, None, None, n), 1.0
     if people < 2:
         return Estimate(change.value, -1.0, 1.0, n), 1.0
-    error = np.sqrt(max(change.variance, abs(change.value) / n, 1 / n**2))
-    reach = float(-stdtrit(change.degrees, TAIL) * error)
-    p = float(2 * stdtr(change.degrees, -abs(change.value) / error))
+    size = abs(change.value)
+    p = float(2 * stdtr(change.degrees, -size / np.sqrt(max(change.variance, size / n)))) if size else 1.0
+    reach = float(-stdtrit(change.degrees, TAIL) * np.sqrt(max(change.variance, size * (1 - size) / n) + 2 / n**2))
     return Estimate(change.value, max(change.value - reach, -1.0), min(change.value + reach, 1.0), n), p
 
 

@@ -61,6 +61,8 @@ def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:
         yield "The systems were not all tried on the same people. Tests between those that differ are unpaired."
     if persons and (fewest := min(map(len, persons))) < FEW_PEOPLE:
         yield f"The probes show only {fewest} {'person' if fewest == 1 else 'people'}, so intervals are wide and rough."
+    if len({len(system.probes) for system in named}) > 1 and len(persons) == 1:
+        yield "The systems were tried on the same people but not on the same probes."
     if any(yaws_are_binned(system.probes) for system in named):
         yield BINNED
     folds = [system.scores.fold for system in named if isinstance(system.scores, ScoredPairs)]

@@ -11,7 +11,7 @@ from yawbench.evaluation.trials import Searches, Trials
 from yawbench.evaluation.verification import FPIRS, Figures, Tradeoff, written
 from yawbench.stages.values import Array, Mask
 
-RANKS = (1, 5, 10, 20)
+RANKS = (1, 2, 3, 4, 5, 10, 20)
 
 
 def rank_figures(trials: Trials, searches: Searches, members: Mask) -> Figures:

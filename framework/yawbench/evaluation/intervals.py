@@ -82,7 +82,8 @@ class People:
     def __init__(self, persons: Iterable[str], others: Iterable[str] = (), resamples: int = 1000, seed: int = 0):
         probed = set(persons)
         self._numbers: dict[str, int] = {}
-        bundles, draws = [], []
+        bundles: list[Array] = []
+        draws: list[Array] = []
         for stratum in (sorted(probed), sorted(set(others) - probed)):
             names = "\n".join(stratum).encode(errors="replace")
             random = np.random.default_rng([seed, zlib.crc32(names)])

@@ -52,7 +52,7 @@ def decisions_of(trials: Trials, searches: Searches | None) -> Decisions | None:
     probe = np.flatnonzero(searches.mated)
     acquired = ~np.isnan(searches.mate[probe])
     lost = {person for person, enrolled in enrolment(system.gallery).items() if not enrolled}
-    cause = _causes(system, probe, np.array([system.probes[index].person in lost for index in probe]), acquired)
+    cause = _causes(system, probe, np.array([photo.person in lost for photo in system.probes])[probe], acquired)
     return Decisions("rank1", probe, None, searches.rank[probe] == 1, acquired, cause)
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from yawbench.errors import YawbenchError
 from yawbench.evaluation.inputs import ScoredPairs, ScoreMatrix, System
-from yawbench.evaluation.intervals import People
+from yawbench.evaluation.intervals import People, distinct
 from yawbench.files import cache_folder
 from yawbench.progress import track
 from yawbench.stages.values import Array, Mask
@@ -70,6 +71,8 @@ class Trials:
         self.who = self.people.numbers(probe.person for probe in system.probes)
         self.against = self.people.numbers(gallery)
         """The person of each column of a matrix, or of each reference of listed pairs."""
+        if isinstance(scores, ScoreMatrix) and distinct(self.against) < len(gallery):
+            raise YawbenchError(f"{system.name}: a matrix has one column for each person. List the pairs instead.")
         self.streamed = isinstance(scores, ScoreMatrix) and len(self.who) * len(gallery) > WHOLE
 
     def blocks(self, task: str) -> Iterator[Block]:
@@ -108,7 +111,7 @@ class _Kept:
 
     def __init__(self, block: Callable[[int, int], Array], columns: int) -> None:
         self._block, self._columns, self._known = block, columns, 0
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=cache_folder("scores"))  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(cache_folder("scores")))  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def __call__(self, start: int, stop: int) -> Array:
@@ -117,6 +120,8 @@ class _Kept:
             stored = self._file.read(4 * (stop - start) * self._columns)
             return np.frombuffer(stored, np.float32).reshape(stop - start, self._columns)
         scores = np.ascontiguousarray(self._block(start, stop), np.float32)
+        if scores.shape != (stop - start, self._columns):
+            raise YawbenchError(f"A block of scores is {scores.shape}, not {(stop - start, self._columns)}.")
         if start == self._known:
             self._file.seek(4 * start * self._columns)
             self._file.write(scores.ravel().view(np.uint8).data)

@@ -48,7 +48,7 @@ class Tradeoff:
     def tar(self, far: float) -> Estimate | None:
         measure = self._measure(self.roc.tar(far), lambda curves: curves.tar(far))
         # The threshold is uncertain too, so a TAR can be less sure than one trial for each person would make it.
-        return measure and measure.as_rate(fewest=1)
+        return measure.as_rate(fewest=1) if measure else None
 
     def false_matches(self, threshold: float) -> Estimate | None:
         if not (count := self.roc.impostors):
@@ -61,7 +61,7 @@ class Tradeoff:
     def misses(self, threshold: float) -> Estimate | None:
         value = int(self.roc.misses(threshold)) / self.roc.genuines if self.roc.genuines else None
         measure = self._measure(value, lambda curves: curves.fnmr(threshold))
-        return measure and measure.as_rate()
+        return measure.as_rate() if measure else None
 
     def errors(self, thresholds: Mapping[str, float], names: tuple[str, str] = ("fmr", "fnmr")) -> Figures:
         """Both errors at each threshold, whose label goes into the metrics' names."""

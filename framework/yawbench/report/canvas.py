@@ -82,7 +82,7 @@ class Canvas:
         look: dict[str, Any] = {"color": style.colour, "linestyle": style.dash, "markersize": 4}
         look |= {"linewidth": 1.5, "zorder": 3} if style.leading else {"linewidth": 0.7, "alpha": 0.35}
         look |= {"marker": style.marker if marked and (style.leading or "linestyle" in more) else ""} | more
-        line = self.axes.add_line(Line2D(x, y, gid=f"system-{self.names.index(name)}", **look))  # type: ignore[arg-type]
+        line = self.axes.add_line(Line2D(x, y, gid=f"system-{self.names.index(name)}", **look))
         self.explain(name if style.leading else "the others", line)
 
     def explain(self, label: str, artist: Artist) -> None:

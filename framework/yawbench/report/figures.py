@@ -104,8 +104,8 @@ def _on_log_axis(result: Result, kind: str, xlabel: str, ylabel: str) -> Canvas 
     canvas = Canvas(styles_of(result), xlabel, ylabel)
     for name, x, y in curves:
         canvas.line(name, np.log10(x), 100 * y, drawstyle="steps-post")
-    ends = np.log10([min(x[0] for _, x, _ in curves), max(x[-1] for _, x, _ in curves)])
-    _logarithmic(canvas, *ends, 1 if kind == "cmc" else 100)
+    low, high = np.log10([min(x[0] for _, x, _ in curves), max(x[-1] for _, x, _ in curves)])
+    _logarithmic(canvas, low, high, 1 if kind == "cmc" else 100)
     _linear(canvas, "y", 0, 100)
     return canvas
 
@@ -164,8 +164,8 @@ def _stacked(result: Result, parts: Mapping[str, Sequence[float]], xlabel: str) 
     ends = np.zeros(len(result.assessments))
     for place, (label, widths) in enumerate(parts.items()):
         colour = _STAGE_COLOURS[place % len(_STAGE_COLOURS)]
-        for row in np.flatnonzero(widths):
-            canvas.axes.add_artist(Rectangle((ends[row], row - 0.35), widths[row], 0.7, fc=colour, lw=0))
+        for row, width in enumerate(widths):
+            canvas.axes.add_artist(Rectangle((ends[row], row - 0.35), width, 0.7, fc=colour, lw=0))
         canvas.explain(label, Patch(color=colour))
         ends += widths
     _linear(canvas, "x", 0, ends.max())

@@ -30,7 +30,8 @@ def check_folder(out: Path, names: Iterable[str]) -> None:
         ours = _ours(out)
         for name in names:
             path = out / name
-            blocked = [step for step in (out / part for part in Path(name).parents[:-1]) if step.is_file()]
+            steps = (out / part for part in Path(name).parents[:-1])
+            blocked = [step for step in steps if step.is_file() or step.is_symlink()]
             if blocked or (os.path.lexists(path) and name not in ours):
                 raise YawbenchError(
                     f"{(*blocked, path)[0]} is in the way: yawbench did not write it, or it has been changed since. "

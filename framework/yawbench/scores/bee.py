@@ -1,7 +1,7 @@
 """BEE matrices, as OpenBR and NIST's face challenges use them: scores in `.mtx`, and what each is in `.mask`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def read_bee(path: Path, mask_path: Path) -> Reading:
     note = f"{path.name} names no people, so rows and columns joined by genuine pairs are taken for one person."
     if survey.ignored or len(survey.probe) > len(np.unique(survey.probe)):
         check_count(path, matrix.rows * matrix.columns - survey.ignored)
-        return Reading(_listed(path, ScoreMatrix((), block), mask), [note], oriented=True)
+        return Reading(_listed(path, block, mask), [note], oriented=True)
     probe_people, people = linked_people(matrix.rows, matrix.columns, survey.probe, survey.reference)
     rows, columns = np.zeros(matrix.rows, bool), np.zeros(matrix.columns, bool)
     for start, stop in row_spans(matrix.rows, matrix.columns):
@@ -96,18 +96,20 @@ class _Survey:
         return cls(probe, reference, ignored)
 
 
-def _listed(path: Path, matrix: ScoreMatrix, mask: DiskMatrix) -> System:
+def _listed(path: Path, block: Callable[[int, int], Array], mask: DiskMatrix) -> System:
     """The pairs that the mask doesn't ignore."""
     parts = []
     for start, stop in row_spans(mask.rows, mask.columns):
         kinds = mask.block(start, stop)
         row, column = (index.astype(np.int32) for index in np.nonzero(kinds))
-        parts.append((row + start, column, kinds[row, column] == GENUINE, matrix.block(start, stop)[row, column]))
+        parts.append((row + start, column, kinds[row, column] == GENUINE, block(start, stop)[row, column]))
     row, column, genuine, scores = map(np.concatenate, zip(*parts, strict=True))
     if not len(scores):
         raise YawbenchError(f"{mask.path} ignores every pair.")
     (rows, probe), (columns, reference) = np.unique(row, return_inverse=True), np.unique(column, return_inverse=True)
-    probes, gallery = [Photo(f"row {n + 1}", "") for n in rows], [Photo(f"column {n + 1}", "") for n in columns]
+    # A set that is compared with itself ignores the diagonal, and its rows and columns are the same photographs.
+    side = "row" if mask.rows == mask.columns and not (row == column).any() else "column"
+    probes, gallery = [Photo(f"row {n + 1}", "") for n in rows], [Photo(f"{side} {n + 1}", "") for n in columns]
     return linked_system(path.stem, probes, gallery, ScoredPairs(probe, reference, genuine, scores))
 
 

@@ -50,7 +50,13 @@ def linked_people(probes: int, references: int, probe: Array, reference: Array) 
 
 def linked_system(name: str, probes: Sequence[Photo], gallery: Sequence[Photo], pairs: ScoredPairs) -> System:
     """The system of pairs whose photographs are named but whose people are not."""
-    people = linked_people(len(probes), len(gallery), pairs.probe[pairs.genuine], pairs.reference[pairs.genuine])
+    # One name on both sides is one photograph, unless the two are compared.
+    places = {photo.key: place for place, photo in enumerate(gallery)}
+    twin = np.array([places.get(photo.key, -1) for photo in probes])
+    twin[pairs.probe[twin[pairs.probe] == pairs.reference]] = -1
+    probe = np.concatenate([pairs.probe[pairs.genuine], np.flatnonzero(twin >= 0)])
+    reference = np.concatenate([pairs.reference[pairs.genuine], twin[twin >= 0]])
+    people = linked_people(len(probes), len(gallery), probe, reference)
     probes, gallery = (
         [replace(photo, person=person) for photo, person in zip(*side, strict=True)]
         for side in zip((probes, gallery), people, strict=True)

@@ -131,8 +131,8 @@ def _scores(path: Path, stored: _Stored) -> ScoreMatrix | ScoredPairs | ScoreLis
     except Exception as error:  # NumPy's parser of headers raises many kinds.
         raise mismatch from error
     if stored.kind == "matrix":
-        shape = len(stored.probes), len(set(stored.people))
-        if (mapped.shape, mapped.dtype, len(stored.people)) != (shape, "<f4", shape[1]) or np.isfortran(mapped):
+        shape = len(stored.probes), len(stored.people)
+        if mapped.shape != shape or mapped.dtype != np.dtype("<f4") or np.isfortran(mapped):
             raise mismatch
         return ScoreMatrix(stored.people, DiskMatrix(path, mapped.offset, mapped.dtype, *shape).block)
     if mapped.ndim != 1 or not len(mapped) or mapped.dtype not in [_row_type(stored.kind, p) for p in ("<f4", "<f8")]:
