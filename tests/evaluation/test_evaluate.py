@@ -77,6 +77,7 @@ def test_open_set_uses_the_real_strangers_where_there_are_any():
     result = evaluate([matrix_system("s", mated + strangers, [0] * 4 + [2] * 10)], analysis=QUICK)
     assert result.estimate("s", "fnir@fpir=0.1")[::3] == (0.75, 4)
     assert result.estimate("s", "rank1")[::3] == (0.5, 4)
+    assert "10 of the probes show people outside the gallery (p2)" in result.notes[-1]
 
 
 def pair_system(scores, genuine, fold):

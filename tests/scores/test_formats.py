@@ -56,7 +56,7 @@ def test_the_same_scores_in_any_form(tmp_path, text):
 def test_lists_are_paired_by_name_or_by_option(tmp_path):
     genuine = written(tmp_path, "".join(f"a b c {1 - score}\n" for score in GENUINE), "run_genuine.txt")
     impostor = written(tmp_path, "".join(f"{1 - score}\n" for score in IMPOSTOR), "run_impostor.txt")
-    assert "--distance" in evaluate_scores(impostor, genuine).notes[0]
+    assert "--distance" in evaluate_scores(impostor, genuine).notes[-1]
     arguments = ["--genuine", genuine, "--impostor", impostor, "--distance", "--threshold", "0.25", "--name", "mine"]
     printed = CliRunner().invoke(build(), ["scores", *map(str, arguments)]).stdout
     assert "mine has EER 40.0%" in printed

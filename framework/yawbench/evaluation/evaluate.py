@@ -43,7 +43,9 @@ def evaluate(systems: Iterable[System], run: Run | None = None, analysis: Analys
     for assessment in assessments:
         add_gains(assessment, metric)
     comparisons = [test for name in dict.fromkeys([metric, "eer"]) for test in compare_all(assessments, name)]
-    notes = list(dict.fromkeys([*run.notes, *_notes([one.system for one in assessments], analysis)]))
+    notes = list(
+        dict.fromkeys([*run.notes, *_notes([one.system for one in assessments], analysis), *_strangers(assessments)])
+    )
     effects = list(grid_effects(assessments, metric))
     return Result(run, analysis, assessments, metric, comparisons, effects, notes)
 
@@ -73,3 +75,14 @@ def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:
         yield f"Photographs with several faces, of which the largest was used: {listed(counts)}."
     if analysis.thresholds:
         yield f"The metrics named @fixed use the thresholds of {analysis.thresholds}."
+
+
+def _strangers(assessments: Sequence[Assessment]) -> Iterator[str]:
+    """Say so when probes have nobody to find, since a misspelt name looks just the same."""
+    for one in assessments:
+        if one.searches is not None and len(outside := np.flatnonzero(~one.searches.mated).tolist()):
+            people = listed(list(dict.fromkeys(one.system.probes[index].person for index in outside)))
+            yield (
+                f"{len(outside):,} of the probes show people outside the gallery ({people}). "
+                "They count as open-set impostors, and not in the ranks."
+            )

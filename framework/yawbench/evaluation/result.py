@@ -6,13 +6,12 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from yawbench.errors import YawbenchError, unknown
 from yawbench.evaluation.assessment import Assessment
 from yawbench.evaluation.comparisons import Comparison, Effect
 from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.inputs import Analysis, Run
 from yawbench.evaluation.intervals import Estimate
-from yawbench.evaluation.rows import Row
+from yawbench.evaluation.rows import Row, look_up
 from yawbench.evaluation.verdict import verdict
 
 
@@ -55,14 +54,7 @@ class Result:
 
     def estimate(self, pipeline: str, metric: str, group: str = ALL) -> Estimate:
         """One figure with its interval, such as `estimate("deep", "rank1", "abs_yaw=45")`."""
-        if pipeline not in self.pipelines:
-            raise YawbenchError(unknown("pipeline", pipeline, self.pipelines))
-        figures = self.assessments[self.pipelines.index(pipeline)].figures
-        if group not in figures:
-            raise YawbenchError(unknown("group", group, figures))
-        if metric not in figures[group]:
-            raise YawbenchError(unknown("metric", metric, figures[group]))
-        return figures[group][metric]
+        return look_up({one.name: one.figures for one in self.assessments}, pipeline, metric, group)
 
     def value(self, pipeline: str, metric: str, group: str = ALL) -> float:
         return self.estimate(pipeline, metric, group).value

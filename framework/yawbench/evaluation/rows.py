@@ -1,9 +1,11 @@
 """The rows of `metrics.csv`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from yawbench.errors import YawbenchError, unknown
+from yawbench.evaluation.intervals import Estimate
 from yawbench.tables import write_table
 
 
@@ -21,3 +23,16 @@ class Row(NamedTuple):
 
 def write_metrics(path: Path, rows: Iterable[Row]) -> None:
     write_table(path, Row._fields, rows)
+
+
+def look_up(
+    figures: Mapping[str, Mapping[str, Mapping[str, Estimate]]], pipeline: str, metric: str, group: str
+) -> Estimate:
+    """One of the figures by pipeline, group and metric, or an error with the nearest valid name."""
+    if pipeline not in figures:
+        raise YawbenchError(unknown("pipeline", pipeline, figures))
+    if group not in (groups := figures[pipeline]):
+        raise YawbenchError(unknown("group", group, groups))
+    if metric not in groups[group]:
+        raise YawbenchError(unknown("metric", metric, groups[group]))
+    return groups[group][metric]

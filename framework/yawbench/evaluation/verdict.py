@@ -88,7 +88,7 @@ def _blame(one: Assessment) -> Iterator[str]:
             spread = _spread(gain.low, gain.high)
             yield f"The truth in place of its {stage} would gain the most, {points(gain.value)} ({spread})."
         else:
-            yield f"The truth in place of its {' or '.join(gains)} shows no clear gain."
+            yield f"No stage gains clearly from the truth in its place (tried: {', '.join(gains)})."
 
 
 def _choices(effects: Sequence[Effect], metric: str) -> Iterator[str]:

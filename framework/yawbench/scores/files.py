@@ -72,7 +72,7 @@ def evaluate_scores(
     result = evaluate(
         systems, Run(f"Scores of {listed([s.name for s in systems])}", notes, configuration, command), analysis
     )
-    result = replace(result, notes=[*_doubts(result), *result.notes])
+    result = replace(result, notes=[*result.notes, *_doubts(result)])
     if out is not None:
         result.write(out, report=report, exports=exports)
     return result
@@ -166,6 +166,9 @@ def _negated(system: System) -> System:
 
 
 def _doubts(result: Result) -> Iterator[str]:
+    pairs = {one.name: one.system.scores for one in result.assessments}
+    if unranked := [n for n, p in pairs.items() if isinstance(p, ScoredPairs) and not p.searches and p.fold is None]:
+        yield f"There are no ranks for {listed(unranked)}: they need each probe named and compared with the whole gallery."
     areas = {one.name: one.get("auc_acquired") for one in result.assessments}
     if backwards := [name for name, area in areas.items() if area and area.value < _BACKWARDS]:
         yield f"Impostors outscore genuine pairs in {listed(backwards)}. Check whether --distance is right for them."
