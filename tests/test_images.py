@@ -84,6 +84,13 @@ def test_exif_orientation_is_undone_as_pillow_undoes_it(tmp_path, name, orientat
     assert difference(tmp_path / name, np.asarray(upright)) < 0.1
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+@pytest.mark.parametrize("exif", [b"garbage!", b"II*\0"])
+def test_damaged_exif_does_not_cost_the_picture(tmp_path, name, exif):
+    Image.fromarray(CLEAN).save(tmp_path / name, exif=b"Exif\0\0" + exif, dpi=(72, 72))
+    assert difference(tmp_path / name) < 3
+
+
 def encoded(kind):
     buffer = io.BytesIO()
     Image.fromarray(CLEAN).save(buffer, kind)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -125,7 +126,10 @@ def _picture(path: Path) -> Iterator["Picture"]:
 
 def _orientation(picture: "Picture") -> int:
     """The EXIF orientation that is left to undo. Pillow turns a TIFF itself."""
-    orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION, 1)
+    try:
+        orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION, 1)
+    except (SyntaxError, ValueError, struct.error):  # damaged metadata leaves the pixels good
+        return 1
     return int(orientation) if orientation in range(1, 9) else 1
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from yawbench.diagnosis.figures import Grouping
 from yawbench.diagnosis.findings import Finding
-from yawbench.errors import YawbenchError, unknown
 from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.inputs import Run
 from yawbench.evaluation.intervals import Estimate
-from yawbench.evaluation.rows import Row
+from yawbench.evaluation.rows import Row, look_up
 from yawbench.stages.values import Array
 
 
@@ -49,14 +48,7 @@ class Diagnosis:
 
     def estimate(self, pipeline: str, metric: str, group: str = ALL) -> Estimate:
         """One figure with its interval, such as `estimate("deep", "nme", "abs_yaw=45")`."""
-        if pipeline not in self.pipelines:
-            raise YawbenchError(unknown("pipeline", pipeline, self.pipelines))
-        figures = self.pipelines[pipeline].figures
-        if group not in figures:
-            raise YawbenchError(unknown("group", group, figures))
-        if metric not in figures[group]:
-            raise YawbenchError(unknown("metric", metric, figures[group]))
-        return figures[group][metric]
+        return look_up({name: one.figures for name, one in self.pipelines.items()}, pipeline, metric, group)
 
     def value(self, pipeline: str, metric: str, group: str = ALL) -> float:
         return self.estimate(pipeline, metric, group).value
