@@ -112,3 +112,15 @@ def test_missing_yaws_are_estimated_once_for_all_and_the_result_says_so(tmp_path
     manifest.write_text("\n".join(line.rpartition(",")[0] for line in manifest.read_text().splitlines()))
     toys.compare(manifest, overrides={"data.yaw_from": "toy"}).show()
     assert "24 photographs have no yaw of their own" in " ".join(capsys.readouterr().out.split())
+
+
+def test_blame_shows_what_the_truth_would_gain(tmp_path):
+    class Lost(toys.ToyPose):
+        def estimate(self, image, face):
+            if image[0, 0, 0] == toys.TWO_FACES:
+                raise yb.FaceFailure("lost")
+            return yb.Pose()
+
+    manifest = toys.photographs(tmp_path, orders={(0, 10): toys.TWO_FACES, (1, 10): toys.TWO_FACES})
+    result = toys.compare(manifest, {"pose": Lost}, blame=True)
+    assert result.value("toy", "gain_pose", "yaw=10") == pytest.approx(2 / 6)

@@ -116,9 +116,9 @@ class Comparison:
 
     def _systems(self, protocol: Protocol) -> Iterator[System]:
         gallery, probes = sides(protocol)
-        truths = truth_stages(probes, self._registry) if self.blame else []
+        truths = self._truths
         variants = {
-            pipeline: {truth.kind: variant for truth in truths if (variant := with_truth(pipeline, truth, gallery))}
+            pipeline: {truth.kind: variant for truth in truths if (variant := with_truth(pipeline, truth))}
             for pipeline in self._experiment.pipelines
         }
         everything = [*variants, *(variant for own in variants.values() for variant in own.values())]
@@ -147,8 +147,8 @@ class Comparison:
     def _notes(self, protocol: Protocol) -> list[str]:
         notes = [*self._training_notes, *self._dataset.notes, *protocol.notes]
         notes += [remark for stage in self._stages for remark in stage.remarks(self._dataset.name)]
-        if self.blame and not truth_stages(sides(protocol)[1], self._registry):
-            notes.append("No stage could be replaced by the truth: the probes lack boxes, yaws and landmarks.")
+        if self.blame and not self._truths:
+            notes.append("No stage could be replaced by the truth: some photographs lack boxes, yaws and landmarks.")
         return list(dict.fromkeys([*notes, *filter(None, [self._registry.failures().strip()])]))
 
     def _configuration(self, protocol: Protocol) -> dict[str, Any]:
@@ -204,6 +204,11 @@ class Comparison:
             return ()
         with within(self._file), at("data", "yaw_from"):
             return yaw_estimator(self._experiment, self._registry)
+
+    @cached_property
+    def _truths(self) -> list[Stage]:
+        """By the dataset's own labels: an estimated yaw is no truth."""
+        return truth_stages(self._dataset.samples, self._registry) if self.blame else []
 
     @cached_property
     def _training_notes(self) -> list[str]:

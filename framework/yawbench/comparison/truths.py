@@ -13,21 +13,19 @@ from yawbench.stages.base import LABELS, Stage
 _LABEL_OF = {"detector": "box", "pose": "yaw", "aligner": "landmarks"}
 
 
-def truth_stages(probes: Sequence[Sample], registry: Registry) -> list[Stage]:
-    """The stages that return labels, for those labels that every probe has."""
+def truth_stages(samples: Sequence[Sample], registry: Registry) -> list[Stage]:
+    """The stages that return labels, for those labels that every sample has."""
     return [
         registry.stage(kind, LABELS)()
         for kind, label in _LABEL_OF.items()
-        if all(getattr(sample.labels, label) is not None for sample in probes)
+        if all(getattr(sample.labels, label) is not None for sample in samples)
     ]
 
 
-def with_truth(pipeline: Pipeline, truth: Stage, gallery: Sequence[Sample]) -> Pipeline | None:
-    """The gallery's side changes too if it is all labelled. None when a later stage needs what labels lack."""
+def with_truth(pipeline: Pipeline, truth: Stage) -> Pipeline | None:
+    """The pipeline with the truth on both sides, or None when a later stage needs what labels lack."""
     change: dict[str, Any] = {truth.kind: truth}
-    labelled = all(getattr(sample.labels, _LABEL_OF[truth.kind]) is not None for sample in gallery)
     try:
-        sides = replace(pipeline.probe, **change), replace(pipeline.gallery, **change) if labelled else pipeline.gallery
+        return Pipeline(pipeline.name, replace(pipeline.probe, **change), replace(pipeline.gallery, **change))
     except YawbenchError:
         return None
-    return Pipeline(pipeline.name, *sides)
