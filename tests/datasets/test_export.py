@@ -45,3 +45,10 @@ def test_someone_elses_manifest_is_not_overwritten(tmp_path):
 def test_a_misspelt_protocol_is_named(tmp_path):
     with pytest.raises(YawbenchError, match="Did you mean 'mugshot'"):
         generate(tmp_path, "mugshots", people=1)
+
+
+@pytest.mark.parametrize("setting", ["out=elsewhere", "path=photos", "reader=folders", "pople=3", "split=1"])
+def test_a_setting_that_is_no_option_is_refused(tmp_path, setting):
+    result = CliRunner().invoke(build(), ["generate", "--out", str(tmp_path), "--set", setting])
+    assert isinstance(result.exception, YawbenchError)
+    assert not list(tmp_path.iterdir())

@@ -25,6 +25,8 @@ def generate(
     """Write photographs of people who don't exist, with their exact labels."""
     named = {key: value for key, value in {"people": people, "yaws": yaws, "seed": seed}.items() if value is not None}
     others = {key.removeprefix("data."): value for key, value in options.overrides(settings).items()}
-    manifest = yawbench.generate(**{"out": out, "protocol": protocol, "split": split} | named | others)
+    if own := sorted(others.keys() & {"out", "protocol", "split"}):
+        raise yawbench.YawbenchError(f"Give the {own[0]} with --{own[0]}, not with --set.")
+    manifest = yawbench.generate(out, protocol, split, **named | others)
     echo(f"Manifest: {manifest}")
     echo(f"Compare pipelines on it: yawbench compare --data {shlex.quote(str(manifest))}")

@@ -26,6 +26,8 @@ def generate(out: str | os.PathLike[str], protocol: str = "frontal", split: str 
     files replace those of an earlier call, and nothing else in `out` is touched.
     """
     folder = Path(out).expanduser()
+    if foreign := sorted(options.keys() & {"path", "reader", "registry"}):
+        raise YawbenchError(f"Generated people come from no other source, so there is no option '{foreign[0]}'.")
     dataset = load_dataset(_READER, split, reader=_READER, **options)
     chosen = dataset.protocols.get(protocol)
     if not isinstance(chosen, Identification):

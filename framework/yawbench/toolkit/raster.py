@@ -55,7 +55,7 @@ def rasterise(points: Floats, triangles: Array, size: tuple[int, int], cull: boo
 
     `cull` passes over the triangles that face away: those whose corners run clockwise on the screen.
     """
-    corners = np.require(triangles, np.int32, "CW")
+    corners = np.require(triangles, np.int32, ["C", "W"])
     if corners.size and not 0 <= corners.min() <= corners.max() < len(points):
         raise ValueError(f"the triangles name vertices beyond the {len(points)} given")
     placed = np.zeros((len(points), 3))

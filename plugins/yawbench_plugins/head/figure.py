@@ -32,7 +32,8 @@ class Workshop:
     head: Head
 
     def build(self, person: Person, rng: np.random.Generator) -> Figure:
-        mesh, hair = self.head.mesh, Hair.draw(person.fairness, person.skin[0, 1:] @ self._stubble > 0, rng)
+        stubbly = bool(person.skin[0, 1:] @ self._stubble > 0)
+        mesh, hair = self.head.mesh, Hair.draw(person.fairness, stubbly, rng)
         vertices = mesh.bent(person.moves).vertices + hair.volume(mesh, self._normals, rng)
         texture = self._dress(self._blemish(self._skin(person), rng), rng)
         texture = hair.paint(texture, self._places, joined(self._atlas.ear, self._atlas.ear), rng)

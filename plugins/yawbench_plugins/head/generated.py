@@ -12,6 +12,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _span(value: Any) -> Any:
+    return [value, value] if isinstance(value, int | float) else value
+
+
 def _distinct(angles: tuple[float, ...]) -> tuple[float, ...]:
     # Adding zero makes -0 plain, and a hundredth of a degree is what a photograph's name holds.
     return tuple(dict.fromkeys(round(angle, 2) + 0.0 for angle in angles))
@@ -42,8 +46,8 @@ class Generated(DatasetReader):
     """Another seed gives other people."""
     size: int = Field(256, ge=32, le=2048)
     """The side of each picture in pixels."""
-    face: tuple[_Share, _Share] = (0.42, 0.52)
-    """The least and the most of that side that the mean face's box takes."""
+    face: Annotated[tuple[_Share, _Share], BeforeValidator(_span)] = (0.42, 0.52)
+    """The least and the most of that side that the mean face's box takes, or one share for all."""
     jitter: float = Field(4.0, ge=0, le=45)
     """How many degrees a probe's pitch and roll may stray, as a sitter's do. The labels hold the true pose."""
     lighting: float = Field(0.7, ge=0, le=1)

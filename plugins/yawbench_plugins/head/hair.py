@@ -46,14 +46,17 @@ class Hair:
         return cls(colour, hairline, rng.normal(0, 0.1), rng.uniform(-35, 35), thickness, rng.uniform(10, 60), long)
 
     def depth(self, x: Floats, y: Floats, z: Floats) -> Floats:
-        """How far places on the mean mesh lie above the hairline: negative on bare skin."""
+        """How far places on the mean mesh lie inside the hairline: negative on bare skin."""
         around = np.degrees(np.arctan2(np.abs(x), -z))
-        return np.asarray(np.interp(around, _AROUND, self.hairline) - y + self.slant * x * ramp(around, 70, 40))
+        above = np.interp(around, _AROUND, self.hairline) - y + self.slant * x * ramp(around, 70, 40)
+        # Beside a steep stretch the line is much nearer than it is straight below. A degree is about 1.4 mm.
+        slope = np.gradient(self.hairline, 1.4 * _AROUND)
+        return np.asarray(above / np.interp(around, _AROUND, np.hypot(1, slope) ** 0.6), np.float32)
 
     def volume(self, mesh: Mesh, normals: Floats, rng: np.random.Generator) -> Floats:
         """The moves (n, 3) that lift the scalp of the mean `mesh` to the hair's surface."""
         x, y, z = mesh.vertices.T
-        cover = ramp(self.depth(x, y, z), -2, 22) * ~mesh.ears
+        cover = ramp(self.depth(x, y, z), 0, 22) * ~mesh.ears
         waves = rng.normal(0, 0.07, (3, 8))
         tufts = 1 + 0.09 * np.sin(mesh.vertices @ waves + rng.uniform(0, 7, 8)).sum(axis=1)
         moves = normals * (cover * tufts * np.interp(y, [-90, -10], self.thickness[::-1]))[:, None]

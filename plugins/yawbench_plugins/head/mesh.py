@@ -54,6 +54,6 @@ class MeshNormalizer(Normalizer, Learner):
     @cached_property
     def _turner(self) -> "Turner":
         from yawbench_plugins.head.model import Head
-        from yawbench_plugins.head.turning import Turner
+        from yawbench_plugins.head.turning import Turner, in_view
 
-        return Turner(Head.from_arrays(self.trained.arrays).mesh, self.size, self.symmetry)
+        return Turner(in_view(Head.from_arrays(self.trained.arrays).mesh), self.size, self.symmetry)

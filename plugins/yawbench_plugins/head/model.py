@@ -62,6 +62,13 @@ class Mesh:
         vertices = self.vertices + self.pull @ moves.astype(np.float32)
         return replace(self, vertices=vertices, landmarks=self.landmarks + self.landmark_pull @ moves)
 
+    def part(self, kept: Mask) -> Self:
+        """The mesh of the `kept` vertices (n,) whose twins are kept too."""
+        kept = kept & kept[self.twins]
+        new = (np.cumsum(kept) - 1).astype(np.int32)
+        triangles, twins = new[self.triangles[kept[self.triangles].all(axis=1)]], new[self.twins[kept]]
+        return type(self)(self.vertices[kept], triangles, self.uv[kept], twins, self.ears[kept], self.landmarks)
+
     def texels(self, size: tuple[int, int]) -> Floats:
         """Each vertex's place (n, 2) in a whole texture of `size` (width, height)."""
         return np.asarray((self.uv * (0.5, 1) + (0.5, 0)) * (np.array(size) - 1))
@@ -100,7 +107,7 @@ class Head:
 
 def millimetres(shape: Floats) -> Floats:
     """Points (n, 3) of `toolkit.shape3d`'s frame in the head's."""
-    return shape * MILLIMETRES_PER_BOX + CENTRE
+    return np.asarray(shape * MILLIMETRES_PER_BOX + CENTRE)
 
 
 def mirrored(points: Floats) -> Floats:

@@ -132,7 +132,7 @@ def _curves(table: tuple[tuple[float, ...], ...], at: Floats) -> Floats:
     """A table's later columns, stacked first, as smooth functions of its first."""
     knots = np.array(table, float)
     values = PchipInterpolator(knots[:, 0], knots[:, 1:])(np.clip(at, knots[0, 0], knots[-1, 0]))
-    return np.moveaxis(values, -1, 0)
+    return np.asarray(np.moveaxis(values, -1, 0))
 
 
 def _distance(sections: tuple[tuple[float, ...], ...], points: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Turning a photographed face: fit the mesh, find what the photograph shows of it, and draw it at a new yaw."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,6 @@ from yawbench import Alignment, Box, FaceFailure, Floats, Image, Landmarks, Mask
 from yawbench.toolkit.raster import Raster, rasterise, vertex_normals
 from yawbench.toolkit.schemes import IBUG68, convert
 from yawbench.toolkit.shape3d import fit_shape, rotation, visibility
-from yawbench.toolkit.transforms import Affine
 from yawbench.toolkit.warps import sample
 from yawbench_plugins.head.model import CENTRE, MILLIMETRES_PER_BOX, TWIN_LANDMARKS, Mesh, millimetres, mirrored, ramp
 
@@ -22,7 +22,14 @@ _TOLERANCE = 7.0  # Millimetres that a seen vertex may lie behind the depth buff
 _GRAZING = (0.1, 0.5)  # The cosines between which a surface goes from smeared to well seen.
 _SEEN_FROM = 0.25
 _INSET = 2.0  # Millimetres. More removes more backdrop, but also the hairline and the shape of the brows.
+_LEAST_ZOOM, _REACH = 0.6, 160.0  # A larger face is shrunk first, within that many millimetres of its middle.
 _BACKGROUND = 128
+
+
+def in_view(mesh: Mesh) -> Mesh:
+    """The mesh less its crown, back and shoulders, which the picture's edges cut off at every yaw."""
+    _, y, z = mesh.vertices.T
+    return mesh.part((y > -98) & (y < 158) & (z < 78))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,7 @@ class Turner:
         landmarks = millimetres(fit.shape) + misses
         vertices = self.mesh.bent(landmarks - self.mesh.landmarks).vertices
         turned, normals = vertices @ matrix.T, self._normals @ matrix.T
-        places = turned[:, :2] * scale + (fit.shift - scale * matrix[:2] @ CENTRE)
+        places = turned[:, :2] * scale + (fit.shift - scale * matrix[:2] @ CENTRE).astype(np.float32)
         x, y = places.T
         framed = (x > -0.5) & (x < image_size[0] - 0.5) & (y > -0.5) & (y < image_size[1] - 0.5)
         if not framed[self._face].any():
@@ -84,7 +91,7 @@ class Turner:
 
     def render(self, image: Image, fitted: Fitted, pose: Pose, source_pose: Pose) -> NormalizedFace:
         """The fitted face at `pose`."""
-        matrix = self.scale * rotation(pose)
+        matrix = (self.scale * rotation(pose)).astype(np.float32)
         landmarks = fitted.landmarks @ matrix.T
         shift = np.array([self.size / 2, self.size * 0.56, 0]) - (*Box.around(landmarks[:, :2]).centre, 0)
         raster = rasterise(fitted.vertices @ matrix.T + shift, self.mesh.triangles, (self.size, self.size), cull=True)
@@ -95,7 +102,9 @@ class Turner:
         if self.symmetry:
             pixels = self._fill(pixels, image, raster, places, fitted.seen)
         shown = raster.covered if self.symmetry else mask
-        picture = np.asarray(cv2.copyTo(pixels, shown.view(np.uint8), np.full_like(pixels, _BACKGROUND)), np.uint8)
+        picture = np.asarray(
+            cv2.copyTo(pixels, shown.view(np.uint8), np.full(pixels.shape, _BACKGROUND, np.uint8)), np.uint8
+        )
         anchors = Landmarks((landmarks + shift)[:, :2], visibility(pose), IBUG68).anchors()
         return NormalizedFace(picture, mask, anchors, pose, source_pose, zoom=self.scale / fitted.scale)
 
@@ -113,13 +122,18 @@ class Turner:
         return depths.sees(points, _TOLERANCE * _DEPTH_SCALE)
 
     def _shrink(self, image: Image, fitted: Fitted) -> tuple[Image, Fitted]:
-        """Bring a large face down to the size that it is drawn at, so that sampling does not alias."""
-        zoom = self.scale / fitted.scale
-        if zoom > 2 / 3:
+        """Halve a large face until it is about the size that it is drawn at, so that sampling does not alias."""
+        step = 2 ** max(math.ceil(math.log2(_LEAST_ZOOM * fitted.scale / self.scale)), 0)
+        limit, centre = np.array(image.shape[1::-1]), fitted.places[self._face].mean(axis=0)
+        low, high = (np.clip(centre + side * _REACH * fitted.scale, 0, limit).astype(int) for side in (-1, 1))
+        width, height = (high - low) // step
+        if step == 1 or min(width, height) < 1:
             return image, fitted
-        crop = Affine.similarity(zoom, shift=self.size - zoom * fitted.places[self._face].mean(axis=0))
-        shrunk = replace(fitted, places=crop(fitted.places), insets=zoom * fitted.insets)
-        return crop.warp(image, (2 * self.size, 2 * self.size)), shrunk
+        part = image[low[1] : low[1] + height * step, low[0] : low[0] + width * step]
+        while part.shape[0] > height:  # OpenCV halves many times faster than it shrinks by any other factor.
+            part = np.asarray(cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+        places = (fitted.places - (low + (step - 1) / 2).astype(np.float32)) / step
+        return part, replace(fitted, places=places, insets=fitted.insets / step)
 
     def _mirror(self, fitted: Fitted) -> Fitted:
         """The same face as a mirror would show it. Its pixels stay where they are."""

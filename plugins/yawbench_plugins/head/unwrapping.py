@@ -49,7 +49,8 @@ def unwrap(atlas: Atlas, mesh: Mesh, image: Image, view: Landmarks, camera: Shap
             seen = cv2.erode(scene.sees(texels[..., :3], 5 * camera.scale).astype(np.uint8), np.ones((3, 3)))
             facing = np.clip(blur(texels[..., 3], 2), 0, 1) * ramp(texels[..., 3], 0.1, 0.3)
             weight = blur(seen, 1) * ramp(sample(inset, places), 3, 9) * facing**_SHARPNESS
-            patches.append(Patch(cv2.remap(log_image, places, np.empty(0), cv2.INTER_CUBIC), bonus * weight))
+            colour = np.asarray(cv2.remap(log_image, places, np.empty(0), cv2.INTER_CUBIC), np.float32)
+            patches.append(Patch(colour, bonus * weight))
     return patches
 
 
@@ -60,7 +61,7 @@ def register(patch: Patch, reference: Floats) -> Patch:
     flow = np.zeros_like(grid)
     for scale in (3.0, 1.5):
         fixed, moving = _detail(reference, scale), _detail(patch.colour, scale)
-        gradient = np.stack(np.gradient(fixed)[::-1], axis=-1)
+        gradient = np.dstack([np.gradient(fixed, axis=1), np.gradient(fixed, axis=0)])
         xx, xy, yy = (blur(trust * gradient[..., i] * gradient[..., j], _WINDOW) for i, j in ((0, 0), (0, 1), (1, 1)))
         xx, yy = xx + _STIFFNESS, yy + _STIFFNESS
         for _ in range(3):

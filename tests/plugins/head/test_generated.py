@@ -112,7 +112,7 @@ def test_the_toolkits_fit_recovers_the_labelled_pose():
         )
 
 
-@pytest.mark.parametrize("face", [(0.1, 0.1), (0.1, 0.75), (0.75, 0.75)])
+@pytest.mark.parametrize("face", [0.1, (0.1, 0.75), 0.75])
 def test_the_face_stays_in_the_picture(face):
     for sample in probes(people=8, face=face, size=32):
         assert sample.labels.landmarks.points.min() > -0.5
