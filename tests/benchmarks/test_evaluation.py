@@ -51,13 +51,14 @@ def test_ten_million_scores(benchmark, peer, tmp_path):
         "with 1,000 resamples of people": (1, lambda: evaluated(matrix, 1000)),
         "with 1,000 resamples of pairs": (1, lambda: evaluated(System("s", ScoreLists(*doubles)), 1000)),
     }
-    print(f"\nbob.measure: {bob['seconds']:.2f} s")
+    fine, coarse = bob["seconds"]["2000"], bob["seconds"]["100"]
+    print(f"\nbob.measure: {fine:.2f} s with a ROC of 2,000 points, {coarse:.2f} s with 100")
     short = []
     for name, (target, work) in cases.items():
         seconds, (eer, tar, *_) = cpu_seconds(work)
-        print(f"{name}: {seconds:.3f} s, {bob['seconds'] / seconds:.1f} times as fast")
+        print(f"{name}: {seconds:.3f} s, {fine / seconds:.0f} and {coarse / seconds:.0f} times as fast")
         assert (eer, tar) == pytest.approx((bob["eer"], bob["tar"]), abs=1e-12)
-        short += [name] * (bob["seconds"] < target * seconds)
+        short += [name] * (fine < target * seconds)
     benchmark.pedantic(curves, (genuine, impostor), rounds=3)
     assert not short
 

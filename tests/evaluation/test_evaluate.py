@@ -60,6 +60,13 @@ def test_each_miss_is_traced_to_its_cause():
         assert result.value("s", f"miss_{cause}") == 0.2
     assert [result.value("s", metric) for metric in ("rank1", "rank1_acquired", "fta", "fte")] == [0.2, 0.5, 0.2, 1 / 3]
     assert result.value("s", "ms_per_image") == 6
+    assert [(miss.probe or miss.gallery, miss.cause, miss.rank) for miss in result.misses] == [
+        ("p0/1.jpg", "detector", None),
+        ("p1/2.jpg", "matching", 2),
+        ("p2/3.jpg", "enrolment", None),
+        ("p0/4.jpg", "incomparable", None),
+        ("p2/front.jpg", "detector", None),
+    ]
 
 
 def test_a_person_with_several_gallery_images_takes_one_place():
@@ -98,6 +105,7 @@ def test_each_fold_is_decided_at_the_other_folds_threshold():
     assert result.metric == "accuracy"
     assert (result.value("s", "accuracy"), result.value("s", "accuracy_acquired")) == (0.5, 0.5)
     assert result.value("s", "miss_pose") == pytest.approx(1 / 6)
+    assert [(miss.probe, miss.gallery) for miss in result.misses] == [("a0", "b0"), ("a2", "b2"), ("a5", "b5")]
 
 
 def test_one_fold_is_never_decided_at_its_own_threshold():

@@ -126,6 +126,7 @@ def test_degenerate_systems_still_get_a_report(tmp_path):
 
 
 @pytest.mark.parametrize("run", ["odd", "thirty"])
+@pytest.mark.slow
 def test_in_chromium_at_laptop_width(run, request, tmp_path):
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if chromium is None:

@@ -35,6 +35,7 @@ class Assessment:
     curves: dict[str, tuple[Array, Array]] = field(default_factory=dict)
     """Over all probes, (x, y) of `roc`, `cmc`, `open_set`, and the densities `genuine` and `impostor`."""
     searches: Searches | None = None
+    decisions: Decisions | None = None
     truths: dict[str, "Assessment"] = field(default_factory=dict)
 
     @property
@@ -71,11 +72,11 @@ class _Assessor:
 
     def __init__(self, trials: Trials, scanned: Scan, fixed: Mapping[str, float]) -> None:
         self.trials, self.scan = trials, scanned
-        self.result = Assessment(trials.system, searches=scanned.searches)
         self.thresholds = thresholds_of(scanned.rocs[ALL], "far", FARS)
         self.thresholds |= _without(fixed, ("fixed_fpir",))
         self.open_thresholds = _without(fixed, ("fixed_far", "fixed_eer"))
-        self.decisions: Decisions | None = decisions_of(trials, scanned.searches)
+        self.decisions = decisions_of(trials, scanned.searches)
+        self.result = Assessment(trials.system, searches=scanned.searches, decisions=self.decisions)
         self.acquisitions = Acquisitions(trials.system.probes, trials.people)
 
     def assess(self, groups: Mapping[str, Mask]) -> Assessment:

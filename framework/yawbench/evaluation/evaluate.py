@@ -70,6 +70,9 @@ def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:
     folds = [system.scores.fold for system in named if isinstance(system.scores, ScoredPairs)]
     if any(fold is not None and len(np.unique(fold)) == 1 for fold in folds):
         yield ONE_FOLD
+    photos = (photo for system in named for photo in (*system.gallery, *system.probes))
+    if unread := list(dict.fromkeys(p.key for p in photos if p.failure and p.failure.stage == "read")):
+        yield f"These could not be read, and count as failures: {listed(unread, 6)}."
     crowded = {system.name: len({p.key for p in (*system.probes, *system.gallery) if p.faces > 1}) for system in named}
     if counts := [f"{count:,} for {name}" for name, count in crowded.items() if count]:
         yield f"Photographs with several faces, of which the largest was used: {listed(counts)}."

@@ -11,13 +11,14 @@ from yawbench.evaluation.comparisons import Comparison, Effect
 from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.inputs import Analysis, Run
 from yawbench.evaluation.intervals import Estimate
+from yawbench.evaluation.misses import Miss, misses_of
 from yawbench.evaluation.rows import Row, look_up
 from yawbench.evaluation.verdict import verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Figures, tests and a verdict. `rows`, `comparisons` and `effects` each make a `pandas.DataFrame` as they are."""
+    """Figures, tests and a verdict. `rows`, `comparisons`, `effects` and `misses` each make a `pandas.DataFrame`."""
 
     run: Run
     analysis: Analysis
@@ -51,6 +52,11 @@ class Result:
             for group, figures in one.figures.items()
             for metric, figure in figures.items()
         ]
+
+    @cached_property
+    def misses(self) -> list[Miss]:
+        """The rows of `misses.csv`."""
+        return [miss for one in self.assessments for miss in misses_of(one)]
 
     def estimate(self, pipeline: str, metric: str, group: str = ALL) -> Estimate:
         """One figure with its interval, such as `estimate("deep", "rank1", "abs_yaw=45")`."""

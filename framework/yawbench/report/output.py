@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from yawbench.evaluation.comparisons import Comparison, Effect
+from yawbench.evaluation.misses import Miss
 from yawbench.evaluation.result import Result
 from yawbench.evaluation.rows import write_metrics
 from yawbench.report.folder import check_folder, publishing
@@ -14,7 +15,8 @@ from yawbench.report.summary import main_sheets
 from yawbench.scores.exports import check_exports, write_scores
 from yawbench.tables import write_table
 
-_NAMES = ("metrics.csv", "comparisons.csv", "effects.csv", "configuration.json", "report.html", "table.md", "table.tex")
+_TABLES = {"comparisons.csv": Comparison._fields, "effects.csv": Effect._fields, "misses.csv": Miss._fields}
+_NAMES = ("metrics.csv", *_TABLES, "configuration.json", "report.html", "table.md", "table.tex")
 
 
 def check_output(out: Path, exports: Sequence[str] = ()) -> None:
@@ -29,10 +31,11 @@ def write_output(result: Result, out: Path, *, report: bool = True, exports: Seq
     configuration = json.dumps(record, indent=2, ensure_ascii=False, default=str)
     with publishing(out) as folder:
         write_metrics(folder / "metrics.csv", result.rows)
-        if result.comparisons:
-            write_table(folder / "comparisons.csv", Comparison._fields, result.comparisons)
-        if result.effects:
-            write_table(folder / "effects.csv", Effect._fields, result.effects)
+        for (name, columns), rows in zip(
+            _TABLES.items(), (result.comparisons, result.effects, result.misses), strict=True
+        ):
+            if rows:
+                write_table(folder / name, columns, rows)
         write_scores(folder / "scores", [one.system for one in result.assessments], result.run.notes, exports)
         texts = {"configuration.json": configuration + "\n"}
         if report:

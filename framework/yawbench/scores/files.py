@@ -168,7 +168,7 @@ def _negated(system: System) -> System:
 def _doubts(result: Result) -> Iterator[str]:
     pairs = {one.name: one.system.scores for one in result.assessments}
     if unranked := [n for n, p in pairs.items() if isinstance(p, ScoredPairs) and not p.searches and p.fold is None]:
-        yield f"There are no ranks for {listed(unranked)}: they need each probe named and compared with the whole gallery."
+        yield f"No ranks for {listed(unranked)}: they need each probe named and compared with the whole gallery."
     areas = {one.name: one.get("auc_acquired") for one in result.assessments}
     if backwards := [name for name, area in areas.items() if area and area.value < _BACKWARDS]:
         yield f"Impostors outscore genuine pairs in {listed(backwards)}. Check whether --distance is right for them."

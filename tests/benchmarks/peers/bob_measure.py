@@ -10,12 +10,12 @@ import bob.measure
 import numpy as np
 
 
-def measure(impostor, genuine):
+def measure(impostor, genuine, points):
     """At its best: sorted once by NumPy, wherever it can be told so."""
     impostor, genuine = np.sort(impostor), np.sort(genuine)
     eer = bob.measure.eer(impostor, genuine, is_sorted=True)
     threshold = bob.measure.far_threshold(impostor, genuine, 0.001, is_sorted=True)
-    bob.measure.roc(impostor, genuine, 100)  # Its time grows with the points, so these are few.
+    bob.measure.roc(impostor, genuine, points)
     return {"eer": eer, "tar": 1 - bob.measure.farfrr(impostor, genuine, threshold)[1]}
 
 
@@ -31,7 +31,10 @@ def read(path):
 
 
 impostor, genuine = read(Path(sys.argv[1]))
-measure(impostor[:2000], genuine[:2000])  # Numba compiles here, outside the timing.
-start = time.process_time()
-found = measure(impostor, genuine)
-print(json.dumps(found | {"seconds": time.process_time() - start}))
+measure(impostor[:2000], genuine[:2000], 100)  # Numba compiles here, outside the timing.
+seconds = {}
+for points in (100, 2000):  # Its time grows with the ROC's points, of which its own default is 2,000.
+    start = time.process_time()
+    found = measure(impostor, genuine, points)
+    seconds[points] = time.process_time() - start
+print(json.dumps(found | {"seconds": seconds}))
