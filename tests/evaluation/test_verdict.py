@@ -5,7 +5,7 @@ import pytest
 
 from made_up_scores import matrix_system, turning_system
 from yawbench import Analysis, ScoreLists, System, evaluate
-from yawbench.evaluation.wording import percent
+from yawbench.evaluation.wording import percent, percent_range
 
 
 def with_hits(name, frontal, profile, **more):
@@ -70,3 +70,8 @@ def test_two_people_prove_nothing():
 
 def test_only_a_perfect_rate_is_written_as_perfect():
     assert [percent(rate) for rate in (0, 1, 0.5, 0.9998, 0.00004)] == ["0", "100", "50.0", "99.98", "0.004"]
+
+
+def test_an_interval_has_only_the_digits_that_it_needs():
+    cases = (0.05, 1e-9, 0.747), (0, 0, 0.0005), (0.0001, 0.00003, 0.003), (1, 0.929, 1)
+    assert [percent_range(*case) for case in cases] == ["0.0–74.7", "0–0.05", "0.00–0.30", "92.9–100"]

@@ -16,11 +16,19 @@ _CAUSES = {
 
 def percent(rate: float) -> str:
     """A rate in per cent, without the sign. Only 0 and 1 are ever written as 0 and 100."""
-    nearest = min(rate, 1 - rate)
-    if nearest <= 0:
-        return f"{100 * rate:.0f}"
-    digits = next((digits for digits in range(1, 7) if nearest >= 0.95 * 10.0 ** -(digits + 2)), 7)
-    return f"{100 * min(max(rate, 1e-9), 1 - 1e-9):.{digits}f}"
+    return f"{100 * rate:.0f}" if not 0 < rate < 1 else f"{100 * min(max(rate, 1e-9), 1 - 1e-9):.{_digits(rate)}f}"
+
+
+def percent_range(rate: float, low: float, high: float) -> str:
+    """A rate's interval, with no more digits than the rate and its further end need."""
+    digits = max(_digits(rate) if 0 < rate < 1 else 1, min(_digits(low), _digits(high)))
+    digits = 1 if (low, high) == (0, 1) else digits
+    return "–".join(f"{100 * end:.{digits if 0 < end < 1 else 0}f}" for end in (low, high))
+
+
+def _digits(rate: float) -> int:
+    """The decimals of a percentage that it takes to tell it from 0 and from 100."""
+    return next((digits for digits in range(1, 7) if min(rate, 1 - rate) >= 0.95 * 10.0 ** -(digits + 2)), 7)
 
 
 def points(difference: float) -> str:

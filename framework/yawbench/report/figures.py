@@ -70,9 +70,9 @@ def _against_yaw(result: Result, metric: str) -> Canvas | None:
         canvas.line(name, yaw, 100 * value, marked=True)
         if place < (len(series) if len(series) <= _MOST_BANDS else 1):
             canvas.axes.fill_between(yaw, 100 * low, 100 * high, color=canvas.styles[name].colour, alpha=0.12, lw=0)
-    shown = list(yaws)[:: -(-len(yaws) // 9)]
     first, *_, last = yaws.values()
-    canvas.ticks("x", [yaws[group] for group in shown], list(map(group_name, shown)), (first - 4, last + 4))
+    shown = list(yaws.values()) if len(yaws) <= 9 else [yaw for yaw in range(-180, 181, 30) if first <= yaw <= last]
+    canvas.ticks("x", shown, [group_name(f"yaw={yaw:g}") for yaw in shown], (first - 4, last + 4))
     top = max(np.nanmax(points[:, 1:]) for points in series.values()) if metric.startswith(("fmr", "eer")) else 1
     _linear(canvas, "y", 0, 100 * top)
     return canvas

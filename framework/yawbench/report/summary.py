@@ -10,7 +10,7 @@ from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.intervals import Estimate
 from yawbench.evaluation.result import Result
 from yawbench.evaluation.verdict import ranking
-from yawbench.evaluation.wording import METRICS, group_name, percent, signed
+from yawbench.evaluation.wording import METRICS, group_name, percent, percent_range, signed
 
 ABSENT = "–"
 
@@ -51,7 +51,7 @@ def in_order(result: Result) -> list[Assessment]:
 def rate_cell(figure: Estimate | None, best: bool = False) -> Cell:
     if figure is None:
         return Cell(ABSENT)
-    interval = "" if figure.low is None or figure.high is None else f"{percent(figure.low)}–{percent(figure.high)}"
+    interval = "" if figure.low is None or figure.high is None else percent_range(figure.value, figure.low, figure.high)
     return Cell(percent(figure.value), interval, best, figure.value)
 
 
