@@ -4,10 +4,14 @@ Feng Yang, *Face Recognition under Significant Pose Variation*, master's thesis,
 Sections, equations and tables cited in this package are the thesis's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from yawbench import Detector, PoseEstimator, hookimpl
+from yawbench import Aligner, Detector, Normalizer, PoseEstimator, Recognizer, hookimpl
+from yawbench_plugins.yang.aligner import ShapeModelAligner
 from yawbench_plugins.yang.detector import BoostedDetector, BoostedPose
+from yawbench_plugins.yang.normalizer import EllipsoidNormalizer
+from yawbench_plugins.yang.recognizer import MaskedErrorRecognizer
 
 
 @hookimpl
@@ -18,3 +22,47 @@ def yawbench_detectors() -> Sequence[type[Detector]]:
 @hookimpl
 def yawbench_pose_estimators() -> Sequence[type[PoseEstimator]]:
     return [BoostedPose]
+
+
+@hookimpl
+def yawbench_aligners() -> Sequence[type[Aligner]]:
+    return [ShapeModelAligner]
+
+
+@hookimpl
+def yawbench_normalizers() -> Sequence[type[Normalizer]]:
+    return [EllipsoidNormalizer]
+
+
+@hookimpl
+def yawbench_recognizers() -> Sequence[type[Recognizer]]:
+    return [MaskedErrorRecognizer]
+
+
+@hookimpl
+def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
+    discrete = {"use": "adaboost", "model": "adaboost-discrete"}
+    return {
+        "asm-ellipsoid": {
+            "description": "Yang's route as published: AdaBoost, nine ASMs, an ellipsoid and masked MSE",
+            "detector": discrete,
+            "pose": {"use": "adaboost", "detector": discrete},
+            "aligner": {
+                "use": "asm",
+                "profiles": "1d",
+                "choice": "stddiff",
+                "continuous_pose": False,
+                "face_edge": True,
+            },
+            "normalizer": {"use": "ellipsoid", "placement": "crop", "refine": True, "pin": False, "max_angle": 65},
+            "recognizer": {"use": "masked-mse", "descriptor": "colour", "pose_weights": False, "mosaic": False},
+        },
+        "asm-ellipsoid-plus": {
+            "description": "Yang's route with real AdaBoost, 2D profiles, a pinned map and learned patches",
+            "detector": "adaboost",
+            "pose": "adaboost",
+            "aligner": "asm",
+            "normalizer": "ellipsoid",
+            "recognizer": "masked-mse",
+        },
+    }

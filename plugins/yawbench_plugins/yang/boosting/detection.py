@@ -12,7 +12,7 @@ from yawbench.toolkit.transforms import grey
 from yawbench_plugins.yang.boosting.cascade import VIEWS, Cascade, five_views, scan
 from yawbench_plugins.yang.boosting.features import PATCH
 from yawbench_plugins.yang.boosting.pyramid import BORDER, FACE, Level, cut, overlaps, pyramid
-from yawbench_plugins.yang.boosting.skin import enough_skin, skin_mask
+from yawbench_plugins.yang.boosting.skin import enough_skin, is_on_skin, skin_mask
 
 _SAME_FACE = 0.35
 _INSIDE = 0.5
@@ -38,19 +38,20 @@ class Classifiers:
     def find(self, image: Image, smallest: float, factor: float, skin_first: bool = False) -> Floats:
         """Faces as rows of (centre x, centre y, side, support), the strongest first.
 
-        With `skin_first`, the rest of the image is scanned only if its skin holds no sure face: colour says
-        nothing in a grey photograph or under a cast.
+        With `skin_first`, all but the skin is only sampled. Colour says nothing in a grey photograph or under a
+        cast, so the rest is scanned after all unless there is a sure face and every hit is on the skin.
         """
         levels = list(pyramid(grey(image), smallest, factor))
         if not (skin_first and levels):
             return merge_overlaps(self.hits(levels, [None] * len(levels)))
         mask = skin_mask(np.asarray(cv2.resize(image, levels[0].size)))
-        on_skin = [_by_corner(enough_skin(mask, level.size)) for level in levels]
-        hits = self.hits(levels, on_skin)
+        first = [_with_samples(_by_corner(enough_skin(mask, level.size))) for level in levels]
+        hits = self.hits(levels, first)
         faces = merge_overlaps(hits)
-        if len(faces) and faces[0, 3] >= _SURE:
+        on_skin = [is_on_skin(mask, (x / levels[0].step[0], y / levels[0].step[1])) for x, y in faces[:, :2]]
+        if len(faces) and faces[0, 3] >= _SURE and all(on_skin):
             return faces
-        return merge_overlaps(np.concatenate([hits, self.hits(levels, [~allowed for allowed in on_skin])]))
+        return merge_overlaps(np.concatenate([hits, self.hits(levels, [~allowed for allowed in first])]))
 
     def hits(self, levels: Sequence[Level], allowed: Sequence[Mask | None]) -> Floats:
         """The windows that some classifier accepts, as rows of (centre x, centre y, side, support)."""
@@ -98,3 +99,9 @@ def smallest_face(image: Image, pixels: float, share: float) -> float:
 def _by_corner(by_centre: Mask) -> Mask:
     inset = PATCH // 2 - BORDER
     return by_centre[inset : 1 - inset, inset : 1 - inset]
+
+
+def _with_samples(allowed: Mask) -> Mask:
+    """One window in eight besides: a face is accepted in dozens, so this still meets it."""
+    allowed[::4, ::4] = allowed[2::4, 2::4] = True
+    return allowed

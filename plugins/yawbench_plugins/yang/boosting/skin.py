@@ -24,3 +24,8 @@ def enough_skin(mask: Image, size: tuple[int, int]) -> Mask:
     """For each pixel of the image at `size` (width, height), whether the window centred there may be a face."""
     share = cv2.blur(cv2.resize(mask, size, interpolation=cv2.INTER_LINEAR), (_CORE, _CORE))
     return np.asarray(share >= 255 * _MIN_SHARE)
+
+
+def is_on_skin(mask: Image, centre: tuple[float, float]) -> bool:
+    """The same for one place (x, y) in the mask."""
+    return bool(cv2.getRectSubPix(mask, (_CORE, _CORE), centre).mean() >= 255 * _MIN_SHARE)

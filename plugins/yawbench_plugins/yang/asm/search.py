@@ -1,0 +1,79 @@
+"""Fitting one view's model to a window, from the coarsest level to the finest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from yawbench import Array, Floats
+from yawbench_plugins.yang.asm import patches, profiles
+from yawbench_plugins.yang.asm.views import ViewModel
+from yawbench_plugins.yang.asm.window import FACE, Window
+
+_LIMIT = 3.0
+_SPREADS = (4.0, 2.0)
+_STIFFNESS = 2.0
+"""Neighbouring patches overlap, so their evidence counts for less than it claims."""
+_EDGE_REACH = 0.08 * FACE
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A view's points (n, 2) in the window, and how well the picture there matches: higher is better."""
+
+    view: ViewModel
+    points: Floats
+    likelihood: float
+
+    @property
+    def std_diff(self) -> float:
+        """StddiffX (eq. 25 and 26): how unevenly the points moved. A shift of the whole shape counts for nothing."""
+        return float(np.sqrt((self.points - self.view.start).var(axis=0).mean()))
+
+
+def initial_shape(view: ViewModel, edge: float | None) -> Floats:
+    """§4.4.1 and §4.6.1: the mean shape in the box, moved to the face's `edge` if that is near where it should be."""
+    shift = 0.0 if edge is None else edge - view.edge
+    return view.start + np.array([shift if abs(shift) <= _EDGE_REACH else 0.0, 0.0])
+
+
+def search_profiles(window: Window, view: ViewModel, start: Floats, levels: Iterable[int], iterations: int) -> Fit:
+    """§4.4 and §4.5. The likelihood is minus half the mean Mahalanobis distance beyond that of a true point."""
+    points, mean, modes = _complex(start), _complex(view.shape.mean), _complex(view.shape.modes)
+    shape, distance = (mean.copy(), mean, modes, _LIMIT * view.shape.deviations, view.shape.weights), 0.0
+    for level in levels:
+        grey, model = window.levels[level], view.profile_models[level]
+        points, distance = profiles.search_level(grey, points / 2**level, model, shape, iterations)
+        points = points * 2**level
+    return Fit(view, points.view(np.float64).reshape(-1, 2), (profiles.LENGTH - distance) / 2)
+
+
+def search_patches(window: Window, view: ViewModel, start: Floats, levels: Iterable[int], iterations: int) -> Fit:
+    """Each point pulls as surely as its template places it. The likelihood is the templates' mean log ratio."""
+    points, likelihood = start, 0.0
+    for level in levels:
+        points = points / 2**level
+        for spread in _SPREADS[:iterations]:
+            found = patches.likely_places(window.channels(level), points, view.seen, view.templates[level], spread)
+            points = most_probable_shape(view, points, *found[:2])
+            likelihood = float((found[2] + view.biases[level])[view.seen].mean())
+        points = points * 2**level
+    return Fit(view, points, likelihood)
+
+
+def most_probable_shape(view: ViewModel, current: Floats, places: Floats, whiteners: Floats) -> Floats:
+    """The shape (n, 2) that best agrees with Gaussians at `places` and with the model's own distribution."""
+    mean, points = _complex(view.shape.mean), _complex(current)
+    turn = np.vdot(mean * view.shape.weights, points)
+    similarity = np.array([mean, 1j * mean, np.ones_like(mean), np.full_like(mean, 1j)])
+    modes = _complex(view.shape.modes) * (turn * view.shape.deviations[:, None])
+    basis = np.concatenate([similarity, modes]).view(np.float64).T.reshape(len(mean), 2, -1)
+    # A faint pull towards the current shape keeps the system solvable when no point is inside the window.
+    rows = np.concatenate([whiteners @ basis, 1e-2 * basis]).reshape(-1, basis.shape[2])
+    wanted = np.concatenate([(whiteners @ places[..., None]).ravel(), 1e-2 * current.ravel()])
+    prior = np.diag(np.r_[np.zeros(4), np.full(len(modes), _STIFFNESS)])
+    return np.asarray(basis @ np.linalg.solve(rows.T @ rows + prior, wanted @ rows))
+
+
+def _complex(points: Floats) -> Array:
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]

@@ -1,0 +1,81 @@
+"""What is compared at each place of a texture map: its colour, or a learned view of its edge directions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from yawbench import Array, Floats, Image, Mask, NormalizedFace
+from yawbench.toolkit.crops import Crop
+from yawbench.toolkit.lighting import blur
+from yawbench.toolkit.subspace import unit
+from yawbench.toolkit.transforms import grey
+from yawbench_plugins.yang.asm.patches import gradient_channels
+from yawbench_plugins.yang.mapping.ellipsoid import FRAME, SIZE, map_landmarks
+
+YAW_KNOTS = np.arange(-90.0, 91.0, 30.0)
+_CELL = 4
+CELLS = SIZE[0] // _CELL * (SIZE[1] // _CELL)
+_PATCH_STRIDE = 12
+_GRID = np.array([-6, -2, 2, 6])
+_ROWS, _COLUMNS = (axis.ravel() for axis in np.mgrid[10 : SIZE[1] : _PATCH_STRIDE, 10 : SIZE[0] : _PATCH_STRIDE])
+PATCHES = len(_ROWS)
+
+
+def as_map(face: NormalizedFace) -> tuple[Image, Mask]:
+    """A texture map's own pixels and mask; of any other face, a crop with its anchors where a map has them."""
+    if face.frame == FRAME and face.mask.shape == SIZE[::-1]:
+        return face.pixels, face.mask
+    return Crop(SIZE, map_landmarks().anchors().points[:5]).cut(face)
+
+
+def colours(pixels: Image, mask: Mask) -> tuple[Floats, Floats]:
+    """Each cell's mean RGB (1, cells, 3), from -0.5 to 0.5, and 1 (cells,) where the whole cell was seen."""
+    size = SIZE[0] // _CELL, SIZE[1] // _CELL
+    means, shares = (cv2.resize(a.astype(np.float32), size, interpolation=cv2.INTER_AREA) for a in (pixels, mask))
+    return np.asarray(means.reshape(1, -1, 3) / 255 - 0.5, np.float32), (shares.ravel() > 0.99).astype(np.float32)
+
+
+def gradients(pixels: Image, mask: Mask, shift: int = 0) -> tuple[Floats, Floats]:
+    """Each patch's 4 × 4 grid of edge directions (shifts, patches, 128), and how fully it was seen (patches,).
+
+    The first of the shifts is none. With a `shift` in pixels, eight more follow.
+    """
+    channels = np.sqrt(blur(gradient_channels(grey(pixels)), 1.5))
+    steps = (0, -shift, shift) if shift else (0,)
+    dy, dx = np.array([(y, x) for y in steps for x in steps]).T[..., None, None, None]
+    rows = np.clip(_ROWS[:, None, None] + _GRID[:, None] + dy, 0, SIZE[1] - 1)
+    columns = np.clip(_COLUMNS[:, None, None] + _GRID + dx, 0, SIZE[0] - 1)
+    grids = channels.reshape(SIZE[0] * SIZE[1], -1).take(rows * SIZE[0] + columns, axis=0)
+    seen = cv2.blur(mask.astype(np.float32), (_PATCH_STRIDE + 1,) * 2)[_ROWS, _COLUMNS]
+    return grids.reshape(len(dy), PATCHES, -1), np.asarray(seen**2, np.float32)
+
+
+def yaw_shares(yaws: Floats) -> Floats:
+    """The weights (..., knots) that interpolate linearly between `YAW_KNOTS`."""
+    distances = np.abs(np.clip(yaws, -90, 90)[..., None] - YAW_KNOTS)
+    return np.asarray(np.maximum(0, 1 - distances / (YAW_KNOTS[1] - YAW_KNOTS[0])), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class PatchModel:
+    """For each patch: its `means` (knots, P, 128) by yaw, the `projections` (P, 128, d) that keep what tells people
+    apart, and its `worth` (knots, P) by yaw."""
+
+    means: Floats
+    projections: Floats
+    worth: Floats
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        return cls(*(arrays[name].astype(np.float32) for name in ("means", "projections", "worth")))
+
+    def project(self, grids: Floats, yaw: float) -> Floats:
+        """Unit vectors (shifts, P, d) for how the `grids` differ from those of the mean face at that yaw."""
+        centred = grids - np.tensordot(yaw_shares(np.array(yaw)), self.means, 1)
+        return unit((centred.swapaxes(0, 1) @ self.projections).swapaxes(0, 1))
+
+    def weights(self, yaw: float) -> Floats:
+        return yaw_shares(np.array(yaw)) @ self.worth

@@ -1,0 +1,72 @@
+"""The masked mean squared error (eq. 29) of many maps against many, as matrix products."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from yawbench import Array, Floats
+from yawbench.toolkit.subspace import unit
+
+_PAIRS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """n maps of P places: `values` (n, shifts, P, d), `weights` (n, P) that are 0 where a place was not seen, and
+    whether each lies on the ellipsoid (n,), so that its places mean the same at every pose."""
+
+    values: Floats
+    weights: Floats
+    registered: Array
+
+    def rows(self) -> Floats:
+        """One row for each map, as features and templates are stored."""
+        flat = self.values.reshape(len(self.values), -1)
+        return np.column_stack([self.registered, self.weights, flat]).astype(np.float16)
+
+    @classmethod
+    def of(cls, rows: Array, places: int, depth: int) -> Self:
+        rows = rows.astype(np.float32)
+        return cls(rows[:, 1 + places :].reshape(len(rows), -1, places, depth), rows[:, 1 : 1 + places], rows[:, 0] > 0)
+
+    def unshifted(self) -> "Maps":
+        return Maps(self.values[:, :1], self.weights, self.registered)
+
+    def mosaic(self, unit_length: bool) -> "Maps":
+        """One map of the weighted mean at each place."""
+        total = self.weights.sum(axis=0)
+        mean = np.einsum("np,nspd->spd", self.weights, self.values) / np.maximum(total, 1e-12)[:, None]
+        return Maps((unit(mean) if unit_length else mean)[None], self.weights.max(axis=0)[None], self.registered[:1])
+
+
+def masked_mse(probes: Maps, references: Maps, min_overlap: float) -> Floats:
+    """Eq. 29 (n, m), NaN for a pair that has less than `min_overlap` of the places in common."""
+    shifted = probes.values.shape[1] > 1
+    errors = _best_shift_errors(probes, references) if shifted else _errors(probes, references)
+    overlap = (probes.weights > 0).astype(np.float32) @ (references.weights > 0).astype(np.float32).T
+    means = np.maximum(errors, 0) / np.maximum(probes.weights @ references.weights.T, 1e-12)
+    return np.where(overlap >= max(min_overlap * probes.weights.shape[1], 1), means, np.float32(np.nan))
+
+
+def _errors(probes: Maps, references: Maps) -> Floats:
+    """The sum over places of a b |s - t|² = (a |s|²) b + a (b |t|²) - 2 (a s) · (b t)."""
+    (s, a), (t, b) = ((maps.values[:, 0], maps.weights) for maps in (probes, references))
+    cross = (a[..., None] * s).reshape(len(s), -1) @ (b[..., None] * t).reshape(len(t), -1).T
+    return np.asarray((a * (s * s).sum(axis=2)) @ b.T + a @ (b * (t * t).sum(axis=2)).T - 2 * cross)
+
+
+def _best_shift_errors(probes: Maps, references: Maps) -> Floats:
+    """The same sum for unit vectors, with each place of a probe at the shift that suits the reference best."""
+    targets = np.ascontiguousarray(references.values[:, 0].transpose(1, 2, 0))
+    errors = np.empty((len(probes.values), len(references.values)), np.float32)
+    block = max(1, _PAIRS_AT_ONCE // errors.shape[1])
+    for start in range(0, len(errors), block):
+        part = slice(start, start + block)
+        first, *others = probes.values[part].transpose(1, 2, 0, 3)
+        cosines = first @ targets
+        for shifted in others:
+            np.maximum(cosines, shifted @ targets, out=cosines)
+        cosines -= 1
+        errors[part] = -2 * np.einsum("pnm,np,mp->nm", cosines, probes.weights[part], references.weights)
+    return errors
