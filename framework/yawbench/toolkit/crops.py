@@ -49,6 +49,11 @@ class Crop:
         return transform.warp(face.pixels, self.size), seen.astype(bool)
 
 
+def eyes_and_mouth(anchors: Floats) -> tuple[Floats, Floats]:
+    """The points (2,) between the eyes and between the mouth corners. Yaw leaves their distance alone."""
+    return (anchors[0] + anchors[1]) / 2, (anchors[3] + anchors[4]) / 2
+
+
 def reframed(image: Image, anchors: Landmarks, pose: Pose, transform: Affine, size: tuple[int, int]) -> NormalizedFace:
     """A photograph with all six `anchors`, seen through a similarity at `size` (width, height)."""
     return NormalizedFace(

@@ -70,14 +70,20 @@ def pca(rows: Array, components: int | None = None, variance: float = 1.0) -> Su
     return Subspace(mean, _signed(basis), values / max(len(rows) - 1, 1))
 
 
+def class_means(rows: Array, labels: ArrayLike) -> Floats:
+    """For each of the rows (n, d), the mean (n, d) of the rows that have its label."""
+    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), rows.shape[1]))
+    np.add.at(sums, classes, rows)
+    means: Floats = (sums / counts[:, None])[classes]
+    return means
+
+
 def scatter(rows: Array, labels: ArrayLike) -> tuple[Floats, Floats]:
     """The covariances (d, d) of rows (n, d) within their classes and between the classes' means."""
-    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    means = np.zeros((len(counts), rows.shape[1]))
-    np.add.at(means, classes, rows)
-    means /= counts[:, None]
-    inside, across = rows - means[classes], means - rows.mean(axis=0)
-    return inside.T @ inside / len(rows), (across.T * counts) @ across / len(rows)
+    means = class_means(rows, labels)
+    inside, across = rows - means, means - rows.mean(axis=0)
+    return inside.T @ inside / len(rows), across.T @ across / len(rows)
 
 
 def shrunk(covariance: Floats, shrinkage: float) -> Floats:

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from portraits import portraits, rank1, scores
 
+from portraits import portraits, rank1, scores
 from yawbench import Alignment, Box, Face, FaceFailure, Pose, compare, load_dataset
 from yawbench.toolkit.crops import Crop
 from yawbench_plugins.basic.geometry import BoxAligner, NoPose, Similarity

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
-from portraits import portraits, rank1, scores
 from scipy.spatial.distance import cdist
 
+from portraits import portraits, rank1, scores
 from yawbench import FaceFailure, Stack, compare
 from yawbench_plugins.embedding.dlib import Dlib
 

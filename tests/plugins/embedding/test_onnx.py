@@ -3,9 +3,9 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from portraits import portraits, scores
 from pydantic import ValidationError
 
+from portraits import portraits, scores
 from yawbench import YawbenchError
 from yawbench.toolkit.subspace import unit
 from yawbench_plugins.embedding.general import SFACE, Onnx

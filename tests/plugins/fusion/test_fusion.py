@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from portraits import portraits, scores
 from pydantic import ValidationError
 
+from portraits import portraits, scores
 from yawbench import Alignment, FaceFailure, Stack, YawbenchError, load_dataset, train
 from yawbench_plugins.basic.recognizers import Eigenfaces, LbpHistograms
 from yawbench_plugins.embedding.dlib import Dlib

@@ -1,0 +1,30 @@
+"""Recognition across large yaws with any embedding network, and the pipeline `deep-plus`."""
+
+from typing import Any
+
+from yawbench import Normalizer, Recognizer, hookimpl
+from yawbench_plugins.crossview.halfway import Halfway
+from yawbench_plugins.crossview.recognizer import CrossView
+
+
+@hookimpl
+def yawbench_normalizers() -> list[type[Normalizer]]:
+    return [Halfway]
+
+
+@hookimpl
+def yawbench_recognizers() -> list[type[Recognizer]]:
+    return [CrossView]
+
+
+@hookimpl
+def yawbench_pipelines() -> dict[str, dict[str, Any]]:
+    deep_plus = {
+        "description": "The network of `deep` on true landmarks, with profiles turned halfway and scores by pose",
+        "detector": "yunet",
+        "pose": "none",
+        "aligner": "landmarker",
+        "normalizer": "halfway",
+        "recognizer": "crossview",
+    }
+    return {"deep-plus": deep_plus}

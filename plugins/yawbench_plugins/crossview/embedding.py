@@ -1,0 +1,40 @@
+"""One embedding for a photograph, from all its views."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+
+from yawbench import FaceFailure, Floats, NormalizedFace, Pose, Recognizer
+from yawbench_plugins.crossview.framing import CANVAS, FRONTAL_ANCHORS, Framing
+
+
+def embed(
+    recognizer: Recognizer, framing: Framing, photographs: Sequence[Sequence[NormalizedFace]]
+) -> list[Floats | FaceFailure]:
+    """The mean embedding (d,) of each photograph's views, which look left and right in turn."""
+    framed = [_framed(framing, views) for views in photographs]
+    vectors = iter(recognizer.describe([view for own in framed if not isinstance(own, FaceFailure) for view in own]))
+    means: list[Floats | FaceFailure] = []
+    for own in framed:
+        results = [own] if isinstance(own, FaceFailure) else list(islice(vectors, len(own)))
+        rows = [result for result in results if not isinstance(result, FaceFailure)]
+        means.append(np.mean(rows, axis=0, dtype=np.float32) if rows else results[0])
+    return means
+
+
+def signature(recognizer: Recognizer) -> Floats:
+    """The embedding of a fixed pattern, which tells this network and its preprocessing from any other."""
+    y, x, colour = np.mgrid[: CANVAS.size[1], : CANVAS.size[0], 1:4]
+    pixels = (128 + 100 * np.sin(x / (7 * colour)) * np.cos(y / 9 + colour)).astype(np.uint8)
+    face = NormalizedFace(pixels, np.ones(pixels.shape[:2], bool), FRONTAL_ANCHORS, Pose(), Pose())
+    return np.asarray(recognizer.describe([face])[0], np.float32)
+
+
+def _framed(framing: Framing, views: Sequence[NormalizedFace]) -> list[NormalizedFace] | FaceFailure:
+    """A single view is seen both ways, since a network's errors differ between a face and its mirror image."""
+    both_ways = [*views] * 2 if len(views) == 1 else views
+    try:
+        return [framing(view, leftward) for view, leftward in zip(both_ways, cycle([True, False]))]
+    except FaceFailure as failure:
+        return failure

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from yawbench import YawbenchError
+from yawbench_plugins.crossview.model import KNOTS, nearness, normalised_scores
+from yawbench_plugins.crossview.training import learn_pose_model
+
+WIDTH = 24
+DRIFT = np.r_[6.0, np.zeros(WIDTH - 1)]
+
+
+def simulated(seed, people, yaws=KNOTS):
+    """Embeddings of a network that drifts, and tells people apart less well, as they turn."""
+    rng = np.random.default_rng(seed)
+    person, yaw = np.repeat(np.arange(people), len(yaws)), np.tile(yaws, people)
+    turned = (yaw / KNOTS[-1])[:, None]
+    spread = np.where(np.arange(WIDTH) < 12, 1, 1 - 0.8 * turned)
+    identity = rng.normal(size=(people, WIDTH))[person] * spread
+    return 1 + identity + turned * DRIFT + rng.normal(0, 0.3, identity.shape), yaw, person
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learn_pose_model(*simulated(0, 800), shrinkage=0.8, centring=0.5)
+
+
+def features(model, embeddings, yaws):
+    return np.array([model.features(embedding, yaw) for embedding, yaw in zip(embeddings, yaws, strict=True)])
+
+
+def test_the_drift_with_yaw_is_recovered(model):
+    np.testing.assert_allclose(model.offsets - model.offsets[0], np.outer(KNOTS, DRIFT) / KNOTS[-1], atol=0.1)
+
+
+def test_one_threshold_gives_one_false_match_rate_at_every_pair_of_yaws(model):
+    embeddings, yaws, people = simulated(1, 200, yaws=(0.0, 25.0, 60.0, 75.0))
+    rows, strangers = features(model, embeddings, yaws), people[:, None] != people
+
+    def rates(scores):
+        accepted = scores > np.quantile(scores[strangers], 0.99)
+        groups = [(yaws == a)[:, None] & (yaws == b) & strangers for a in set(yaws) for b in set(yaws)]
+        return np.array([accepted[group].mean() for group in groups])
+
+    assert np.abs(np.log2(rates(normalised_scores(rows, rows)) / 0.01)).max() < 1
+    assert rates(rows[:, :WIDTH] @ rows[:, :WIDTH].T).max() > 0.02
+
+
+def test_a_score_is_the_mean_of_two_standard_scores_against_the_cohort(model):
+    cohort, yaws, _ = simulated(0, 800)
+    cohort = features(model, cohort, yaws)[:, :WIDTH]
+    front, profile = features(model, simulated(2, 1)[0][[0, 2]], [KNOTS[0], KNOTS[2]])
+    cosine = front[:WIDTH] @ profile[:WIDTH]
+    strangers = cohort[yaws == KNOTS[2]] @ front[:WIDTH], cohort[yaws == KNOTS[0]] @ profile[:WIDTH]
+    expected = np.mean([(cosine - cosines.mean()) / cosines.std(ddof=1) for cosines in strangers])
+    assert normalised_scores(front[None], profile[None]).item() == pytest.approx(expected, abs=1e-4)
+    assert normalised_scores(profile[None], front[None]).item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_nearness_ignores_the_side_and_stops_at_the_last_knot():
+    np.testing.assert_allclose(nearness(np.array([-KNOTS[1] / 2, 100])), [[0.5, 0.5, 0], [0, 0, 1]])
+
+
+def test_data_without_profiles_is_refused():
+    with pytest.raises(YawbenchError, match="near 75°"):
+        learn_pose_model(*simulated(0, 50, yaws=(0.0, 30.0)), shrinkage=0.8, centring=0.5)
