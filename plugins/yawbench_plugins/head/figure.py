@@ -31,12 +31,13 @@ class Workshop:
 
     head: Head
 
-    def build(self, person: Person, rng: np.random.Generator) -> Figure:
-        stubbly = bool(person.skin[0, 1:] @ self._stubble > 0)
+    def build(self, person: Person, rng: np.random.Generator, day: np.random.Generator) -> Figure:
+        """`rng` decides what lasts, such as the haircut, and `day` what doesn't, such as how each strand falls."""
+        stubbly = bool(person.usual[1:] @ self._stubble > 0)
         mesh, hair = self.head.mesh, Hair.draw(person.fairness, stubbly, rng)
         vertices = mesh.bent(person.moves).vertices + hair.volume(mesh, self._normals, rng)
-        texture = self._dress(self._blemish(self._skin(person), rng), rng)
-        texture = hair.paint(texture, self._places, joined(self._atlas.ear, self._atlas.ear), rng)
+        texture = self._dress(self._blemish(self._skin(person), rng, day), rng)
+        texture = hair.paint(texture, self._places, joined(self._atlas.ear, self._atlas.ear), day)
         pixels = np.asarray(cv2.convertScaleAbs(np.maximum(texture, 0)), np.uint8)
         return Figure(mesh, vertices, vertex_normals(vertices, mesh.triangles), pixels)
 
@@ -49,13 +50,13 @@ class Workshop:
         stray *= ramp(np.arange(both.shape[1], dtype=np.float32), 0, 20)[:, None]
         return np.asarray(np.exp(joined(both - stray, both + stray)) - np.float32(LOG_OFFSET))
 
-    def _blemish(self, texture: Floats, rng: np.random.Generator) -> Floats:
+    def _blemish(self, texture: Floats, rng: np.random.Generator, day: np.random.Generator) -> Floats:
         """Add the pores and moles that pooling averaged away."""
         height, width = texture.shape[:2]
         moles = np.zeros((height, width), np.float32)
         count = rng.integers(0, 25)
         moles[rng.integers(height, size=count), rng.integers(width, size=count)] = rng.uniform(0.5, 2.5, count)
-        grain = blur(rng.standard_normal((height, width), np.float32), 0.8) * np.float32(rng.uniform(0.02, 0.06))
+        grain = blur(day.standard_normal((height, width), np.float32), 0.8) * np.float32(rng.uniform(0.02, 0.06))
         return np.asarray(texture * (1 + grain - blur(moles, 1))[..., None])
 
     def _dress(self, texture: Floats, rng: np.random.Generator) -> Floats:

@@ -50,7 +50,9 @@ class Generated(DatasetReader):
     """The least and the most of that side that the mean face's box takes, or one share for all."""
     jitter: float = Field(4.0, ge=0, le=45)
     """How many degrees a probe's pitch and roll may stray, as a sitter's do. The labels hold the true pose."""
-    lighting: float = Field(0.7, ge=0, le=1)
+    drift: float = Field(0.5, ge=0, le=1)
+    """How much a face changes from the gallery's day to the probes'. At 1 only its tone, moles and haircut stay."""
+    lighting: float = Field(0.5, ge=0, le=1)
     """How much the probes' light varies in direction, hardness, brightness and colour. 0 is the gallery's."""
     clutter: float = Field(0.7, ge=0, le=1)
     """How busy the probes' backgrounds are. 0 is the gallery's plain grey."""

@@ -18,11 +18,12 @@ _TOOLKIT_MODULES = ("lighting.py", "raster.py", "rotations.py", "warps.py")
 
 @dataclass(frozen=True)
 class Identity:
-    """Person `number` of a `split` under a `seed`. They look the same whatever else is generated."""
+    """Person `number` of a `split` under a `seed`, on the day of their gallery photographs or `drift` from it."""
 
     seed: int
     split: str
     number: int
+    drift: float = 0.0
 
     @property
     def subject(self) -> str:
@@ -33,7 +34,7 @@ class Identity:
         return np.random.default_rng([self.number, zlib.crc32(f"{self.split} {purpose}".encode()), self.seed])
 
     def person(self, head: Head) -> Person:
-        return Person.draw(head, self.rng("person"))
+        return Person.draw(head, self.rng("person"), self.drift)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,9 @@ def photograph(figure: Figure, shot: Shot, rng: np.random.Generator) -> Image:
 def figure_of(model: Path, model_hash: str, identity: Identity) -> Figure:
     """The figure, kept for the person's other photographs."""
     workshop = _workshop(model, model_hash)
-    return workshop.build(identity.person(workshop.head), identity.rng("figure"))
+    return workshop.build(
+        identity.person(workshop.head), identity.rng("figure"), identity.rng(f"day {identity.drift > 0}")
+    )
 
 
 @lru_cache(maxsize=2)

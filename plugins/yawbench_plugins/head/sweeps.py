@@ -1,7 +1,7 @@
 """The dataset `generated`: who is photographed in which pose, with the labels and the protocols."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -50,8 +50,9 @@ def generate(options: Generated, split: str) -> Dataset:
     samples: list[Sample] = []
     for index in range(options.people):
         identity = Identity(options.seed, parts[index % len(parts)], index // len(parts))
-        sitting = _Sitting(options, model, model_hash, identity, identity.person(head).landmarks(head))
-        samples += [*sitting.mugshots(), *sitting.probes()]
+        days = identity, replace(identity, drift=options.drift)
+        first, later = (_Sitting(options, model, model_hash, day, day.person(head).landmarks(head)) for day in days)
+        samples += [*first.mugshots(), *later.probes()]
     probes = [sample for sample in samples if sample.columns["view"] == "probe"]
     galleries = {"frontal": ("front",), "mugshot": tuple(_MUGSHOTS)}
     protocols = {

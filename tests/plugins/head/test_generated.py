@@ -10,7 +10,7 @@ from yawbench import Pipeline, TrainedModel, YawbenchError, load_dataset
 from yawbench.toolkit.shape3d import fit_shape
 from yawbench_plugins.head.mesh import MeshNormalizer
 
-PLAIN = {"jitter": 0, "lighting": 0, "clutter": 0, "noise": 0}
+PLAIN = {"drift": 0, "jitter": 0, "lighting": 0, "clutter": 0, "noise": 0}
 
 
 def probes(split=None, **options):
@@ -154,3 +154,14 @@ def test_yunet_sees_faces_where_the_labels_say(shared):
             misses = face.keypoints.points - sample.labels.landmarks.anchors().points[:5]
             errors.append(np.linalg.norm(misses, axis=1).mean() / sample.labels.box.width)
     assert np.mean(errors) < 0.06
+
+
+def test_without_variation_a_frontal_probe_is_the_gallery_photograph_and_drift_leads_away_from_it():
+    differences = []
+    for drift in (0, 0.2, 0.8):
+        protocol = load_dataset("generated", people=1, yaws=0, face=0.5, **PLAIN | {"drift": drift}).protocols[
+            "frontal"
+        ]
+        gallery, probe = (side[0].source.load()[100:190, 90:166] for side in (protocol.gallery, protocol.probes))
+        differences.append(np.abs(gallery.astype(int) - probe).mean())
+    assert 0 == differences[0] < differences[1] < differences[2]

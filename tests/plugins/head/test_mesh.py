@@ -17,7 +17,7 @@ MESH = MeshNormalizer()
 
 @cache
 def photograph(yaw, person=0, pitch=0, roll=0):
-    plain = {"jitter": 0, "lighting": 0, "clutter": 0, "noise": 0}
+    plain = {"drift": 0, "jitter": 0, "lighting": 0, "clutter": 0, "noise": 0}
     dataset = load_dataset("generated", people=person + 1, yaws=yaw, pitches=pitch, rolls=roll, **plain)
     sample = dataset.samples[-1]
     return sample.source.load(), Alignment(sample.labels.landmarks, sample.labels.pose)

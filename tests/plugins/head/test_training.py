@@ -13,7 +13,7 @@ RECIPE = """
 out = "own.npz"
 normalizer = "mesh"
 training = { texture = [88, 160], registrations = 1 }
-data = [{ path = "generated", people = 6, yaws = [-45, 45], lighting = 0, noise = 0 }]
+data = [{ path = "generated", people = 6, yaws = [-45, 45], drift = 0, lighting = 0, noise = 0 }]
 """
 
 
