@@ -14,8 +14,9 @@ from yawbench.files import replacing
 from yawbench.models.downloads import Download
 from yawbench.models.trained import ModelRecord
 from yawbench.pipeline.building import build, inherited
-from yawbench.plugins.registry import Registry, api_mismatch
-from yawbench.stages.base import API_VERSION, Stage, plain
+from yawbench.pipeline.pipeline import declared_models
+from yawbench.plugins.registry import Registry, flaw
+from yawbench.stages.base import Stage, plain
 from yawbench.stages.kinds import KINDS
 
 
@@ -71,8 +72,9 @@ def list_models(plugins: Iterable[Any] = ()) -> list[ModelInfo]:
     """The models of the named pipelines, and of every stage with its default options or a preset."""
     users: dict[Path | Download, dict[str, None]] = {}
     for stage in _usual_stages(Registry.including(plugins)):
-        for model in stage.models():
-            users.setdefault(model, {})[f"{stage.kind} {stage.name}"] = None
+        with suppress(YawbenchError):  # one faulty plugin hides no other's models
+            for model in declared_models(stage):
+                users.setdefault(model, {})[f"{stage.kind} {stage.name}"] = None
     return sorted((_model_info(model, list(stages)) for model, stages in users.items()), key=lambda info: info.name)
 
 
@@ -112,14 +114,15 @@ def _options(cls: Any) -> list[OptionInfo]:
 
 
 def _stage_facts(cls: type[Stage], registry: Registry) -> dict[str, str]:
+    if problem := flaw(cls):
+        return {"unusable": problem}
     facts = {
         "needs": ", ".join(sorted(cls.needs)),
         "gives": ", ".join(sorted(cls.gives)),
         "yaw": "{:g} to {:g}".format(*cls.yaw_range),
-        "unusable": "" if cls.api_version == API_VERSION else api_mismatch(cls),
     }
-    with suppress(ValueError):
-        models = [_model_place(model) for model in cls.model_validate({}, context=registry).models()]
+    with suppress(ValueError, YawbenchError):
+        models = [_model_place(model) for model in declared_models(cls.model_validate({}, context=registry))]
         facts["model"] = ", ".join(f"{name} ({'present' if path else 'not here yet'})" for name, path in models)
     return {topic: fact for topic, fact in facts.items() if fact}
 
@@ -137,7 +140,7 @@ def _usual_stages(registry: Registry) -> Iterator[Stage]:
         with suppress(YawbenchError, ValueError):
             for pipeline in build(name, inherited(name, {}, registry), registry):
                 yield from pipeline.stages()
-    for cls in (offer.item for kind in KINDS for offer in registry.offers[kind].values()):
+    for cls in (offer.item for kind in KINDS for offer in registry.offers[kind].values() if not flaw(offer.item)):
         presets = [[(key, value) for value in _literals(field.annotation)] for key, field in cls.model_fields.items()]
         for options in [{}, *(dict([preset]) for choices in presets for preset in choices)]:
             with suppress(ValueError):

@@ -124,3 +124,52 @@ def test_blame_shows_what_the_truth_would_gain(tmp_path):
     manifest = toys.photographs(tmp_path, orders={(0, 10): toys.TWO_FACES, (1, 10): toys.TWO_FACES})
     result = toys.compare(manifest, {"pose": Lost}, blame=True)
     assert result.value("toy", "gain_pose", "yaw=10") == pytest.approx(2 / 6)
+
+
+class Turned(toys.ToyPose):
+    """Reads the yaw from the noise, which grows with it."""
+
+    name = "turned"
+
+    def estimate(self, image, face):
+        return yb.Pose(90 if image.std() > 75 else 0)
+
+
+def test_a_mugshot_gallery_is_chosen_by_estimated_yaws_from_a_table_that_does_not_run(tmp_path):
+    manifest = toys.photographs(tmp_path)
+    manifest.write_text("\n".join(line.rpartition(",")[0] for line in manifest.read_text().splitlines()))
+    overrides = {"data.yaw_from": f"{tmp_path}/yaw.toml"}
+    lines = [f'{kind} = "{name}"' for kind, name in (toys.TABLE | {"pose": "turned"}).items()]
+    (tmp_path / "yaw.toml").write_text("\n".join(["[pipelines.yaw]", *lines]))
+    result = toys.compare(manifest, protocol="mugshot", overrides=overrides, plugins=[toys, Turned])
+    assert {photo.key for photo in result.assessments[0].system.gallery} == {
+        f"p{person}_{yaw}.png" for person in range(6) for yaw in (0, 90)
+    }
+
+
+def test_too_many_groups_are_refused_before_any_work(tmp_path, calls):
+    manifest = toys.photographs(tmp_path, people=40)
+    header, *rows = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([f"{header},serial", *(f"{row},{number}" for number, row in enumerate(rows))]))
+    with pytest.raises(yb.YawbenchError, match="120 values are over the limit"):
+        toys.compare(manifest, by="serial")
+    assert not calls()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"data": ""}, "the path is empty"),
+        ({"data": "~nobody-at-all/photos"}, "no file or folder"),
+        ({"overrides": {"data.reader": "imm"}}, "can't fetch imm"),
+        ({"experiment": "."}, "goes after --data"),
+    ],
+)
+def test_no_other_data_stands_in_for_what_is_missing(settings, message):
+    with pytest.raises(yb.YawbenchError, match=message):
+        yb.Comparison(pipelines="frontal", **settings).describe()
+
+
+def test_an_array_that_is_no_image_is_refused():
+    with pytest.raises(yb.YawbenchError, match="RGB array"):
+        yb.Pipeline.load(toys.TABLE, plugins=toys).probe.trace(np.zeros((16, 16, 3)))

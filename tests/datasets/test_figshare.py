@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from yawbench import YawbenchError, load_dataset
+from yawbench import Comparison, YawbenchError, load_dataset
 from yawbench.datasets.known import figshare
 
 VIEWS = ["left_profile", "left_3quarter", "front", "right_3quarter", "right_profile"]
@@ -110,3 +110,9 @@ def test_an_archive_that_unpacks_to_too_much_is_refused(server, monkeypatch):
     monkeypatch.setattr(figshare, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(YawbenchError, match="unpacks to over"):
         load_dataset("london")
+
+
+def test_a_dry_run_fetches_nothing(server):
+    for settings in ({"data": "london"}, {"overrides": {"data.distractors": "london"}}):
+        assert "Would fetch the Face Research Lab London Set" in Comparison(pipelines="frontal", **settings).describe()
+    assert not server.asked

@@ -1,10 +1,12 @@
 """Every built-in passes the suite, and each check catches a stage that is broken in its way."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
 import yawbench as yb
 from yawbench.plugins.registry import Registry
@@ -17,8 +19,10 @@ REGISTRY = Registry.installed()
 
 def built_ins():
     """Each stage with its defaults, and as each named pipeline has it. Those with required options have own tests."""
-    classes = [offer.item for kind in KINDS for offer in REGISTRY.offers[kind].values()]
-    stages = [cls() for cls in classes if not any(field.is_required() for field in cls.model_fields.values())]
+    stages = []
+    for offer in (offer for kind in KINDS for offer in REGISTRY.offers[kind].values()):
+        with suppress(ValidationError):
+            stages.append(offer.item())
     stages += [stage for name in REGISTRY.offers["pipeline"] for stage in yb.Pipeline.load(name).probe.stages]
     return list(
         {repr(stage): stage for stage in stages if type(stage).__module__.startswith("yawbench_plugins")}.values()
@@ -163,3 +167,16 @@ def test_a_check_catches_its_fault_and_says_how_to_mend_it(cls):
     [check] = [check for check in checks_for(cls()) if check.name == name]
     with pytest.raises(Nonconformance, match=f"(?s){message}.*To mend"):
         check(cls())
+
+
+def test_a_stage_for_profiles_alone_is_tried_on_profiles():
+    class Narrow(Good):
+        yaw_range = (60.0, 80.0)
+
+    class NarrowAndWrong(BareArray):
+        yaw_range = Narrow.yaw_range
+
+    for check in checks_for(Narrow())[:-1]:
+        check(Narrow())
+    with pytest.raises(Nonconformance, match="yaw 70"):
+        checks_for(NarrowAndWrong())[1](NarrowAndWrong())

@@ -78,6 +78,25 @@ def test_an_override_reaches_one_pipeline_and_its_heirs_or_all(load):
     assert [(p.probe.aligner.shift, p.probe.normalizer.size) for p in found.values()] == [(4, 8), (4, 8), (0, 8)]
 
 
+@pytest.mark.parametrize("prefix", ["", "base.", "pipelines.base."])
+@pytest.mark.parametrize("swap", ["aligner=toy", "aligner.use=toy"])
+def test_an_option_survives_a_later_choice_of_its_stage(load, prefix, swap):
+    found = load('[pipelines.heir]\nextends = "base"', f"{prefix}aligner.shift=4", prefix + swap)
+    assert [pipeline.probe.aligner.shift for pipeline in found.values()] == [4, 4]
+
+
+def test_another_file_is_found_beside_the_one_that_names_it(load, tmp_path):
+    load("")
+    (tmp_path / "sub" / "other.toml").write_text(BASE.replace("base", "other"))
+    assert list(load(b'run = ["other.toml"]')) == ["other"]
+
+
+def test_another_file_changes_no_heir(load, tmp_path):
+    (tmp_path / "other.toml").write_text(BASE + "gallery.aligner.shift = 1")
+    with pytest.raises(yb.YawbenchError, match="two pipelines are called 'base'"):
+        load('[pipelines.heir]\nextends = "base"', select=["heir", tmp_path / "other.toml"])
+
+
 def test_a_stage_inside_a_stage_keeps_its_other_defaults(load):
     finder = load("", "pose=nested", "pose.finder.seconds=2")["base"].probe.pose.finder
     assert (finder.margin, finder.seconds) == (1, 2)
@@ -99,6 +118,8 @@ def test_paths_are_relative_to_where_they_were_written(load, tmp_path, monkeypat
         ('[pipelines.x]\nextends = "base"\naligner.shift = "a"', r"pipelines.x.aligner.shift: .*number.*not 'a'"),
         ('[pipelines.x]\nextends = "base"\naligner.shift = nan', r"pipelines.x.aligner.shift: .*finite"),
         ('[pipelines.x]\nextends = "base"\npose = "fussy"', r"'fussy' needs keypoints, which no stage before it gives"),
+        ('[pipelines.x]\nextends = "base"\naligner.shift = true', "shift takes a number, not true"),
+        ('[data]\nyaw_from = "bsae"', "data.yaw_from: .*Did you mean 'base'"),
         ('[pipelines.x]\nextends = "base"\npose = []', "list of choices is empty"),
         ('[pipelines.x]\nextends = "base"\npose = ["toy", "toy"]', "listed twice"),
         ('[pipelines.x]\nextends = "y"\n[pipelines.y]\nextends = "x"', "circle: x > y > x"),
@@ -143,6 +164,8 @@ def test_a_file_runs_no_program_unless_allowed(load, tmp_path):
         load(text)
     with pytest.raises(yb.YawbenchError, match="--allow-programs"):
         yb.Pipeline.load(f"{tmp_path}/sub/e.toml:x", plugins=PLUGINS)
+    with pytest.raises(yb.YawbenchError, match="--allow-programs"):
+        load(text, "data.yaw_from=x", select=["base"])
     assert load(text, allow_programs=True)["x"].probe.recognizer.name == "program"
 
 

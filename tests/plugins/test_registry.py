@@ -29,7 +29,7 @@ def test_every_built_in_plugin_loads():
 @pytest.mark.parametrize(
     ("plugins", "message"),
     [
-        ([plugin(yawbench_aligner=list)], "'yawbench_aligner'. Did you mean 'yawbench_aligners'"),
+        ([plugin(yawbench_aligner=lambda: [toys.ToyAligner])], "'yawbench_aligner'. Did you mean 'yawbench_aligners'"),
         ([plugin(yawbench_aligners=lambda extra: [])], "extra"),
         ([plugin(yawbench_aligners=lambda: [toys.ToyPose])], "not a.* aligner class"),
         ([plugin(yawbench_aligners=lambda: toys.ToyAligner)], "not a collection"),

@@ -1,6 +1,8 @@
 import hashlib
 import os
 import stat
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import toys
 import yawbench as yb
 from yawbench.running import codec
 from yawbench.running.cache import Cache
+from yawbench.running.fingerprints import Fingerprints
 
 EVERYTHING = dict.fromkeys(toys.TABLE, 24)
 PLUGIN = """
@@ -133,3 +136,68 @@ def test_values_come_back_to_the_bit():
     np.testing.assert_array_equal(back.landmarks.points, points, strict=True)
     for name, array in parameters.items():
         np.testing.assert_array_equal(back.parameters[name], array, strict=True)
+
+
+def with_a_constant(length):
+    class Short(toys.ToyRecognizer):
+        _length = length
+
+    return Short()
+
+
+def with_a_mixin(length):
+    return type("Short", (type("Mixin", (), {"length": length}), toys.ToyRecognizer), {"__module__": "notebook"})()
+
+
+class Holder(toys.ToyRecognizer):
+    held: Any = None
+
+
+def with_an_array(length):
+    return Holder(held=np.where(np.arange(5000) == 2500, length, 0))
+
+
+@pytest.mark.parametrize("stage", [with_a_constant, with_a_mixin, with_an_array])
+def test_a_key_follows_what_a_stage_holds(stage):
+    first = stage(50)
+    assert Fingerprints().key(first) == Fingerprints().key(first) != Fingerprints().key(stage(60))
+
+
+def test_a_key_follows_a_file_that_an_option_names(tmp_path):
+    keys = []
+    for text in ("1", "1", "22"):
+        (tmp_path / "weights.txt").write_text(text)
+        keys.append(Fingerprints().key(Holder(held=[tmp_path / "weights.txt"])))
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_a_module_that_a_notebook_imports_in_a_method_is_followed(tmp_path, monkeypatch):
+    class Lazy(toys.ToyPose):
+        def estimate(self, image, face):
+            import lazily_imported
+
+            return lazily_imported.POSE
+
+    monkeypatch.syspath_prepend(tmp_path)
+    helper, keys = tmp_path / "lazily_imported.py", []
+    for text in ("POSE = 1", "POSE = 1", "POSE = 2"):
+        helper.write_text(text)
+        os.utime(helper, (0, 0))
+        keys.append(Fingerprints().key(Lazy()))
+    assert keys[0] == keys[1] != keys[2]
+    # Once it is edited under this process, the file no longer says which code runs: it may be reloaded or not.
+    helper.touch()
+    assert Fingerprints().key(Lazy()) != Fingerprints().key(Lazy())
+
+
+def test_nothing_is_stored_once_a_model_changes_under_a_run(tmp_path, calls):
+    class Retrained(toys.ToyDetector):
+        file: Path
+
+        def detect(self, image):
+            self.file.write_text("new")
+            return super().detect(image)
+
+    (model := tmp_path / "model").write_text("old")
+    toys.compare(toys.photographs(tmp_path, people=20), {"detector": Retrained(file=model)})
+    assert Cache.default().usage()[0] <= 4 * 32

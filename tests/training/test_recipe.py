@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -73,3 +74,39 @@ def test_a_model_for_another_stage_or_a_later_format_is_refused(tmp_path):
     for name, message in (("a.npz", "for the aligner asm"), ("b.npz", "upgrade yawbench")):
         with pytest.raises(yb.YawbenchError, match=message):
             yb.TrainedModel.load(tmp_path / name, "recognizer mean")
+
+
+def test_a_person_is_known_by_name_in_another_folder_and_doubted_by_number(recipe, tmp_path):
+    def photographs(folder, seed, names):
+        manifest = toys.photographs(tmp_path / folder, seed=seed)
+        manifest.write_text(re.sub(r",p(\d),", lambda found: f",{names[int(found[1])]},", manifest.read_text()))
+        return manifest
+
+    model = yb.train(recipe, {"data": str(photographs("train", 1, ["Ann", "Bo", *"1234"]))}, plugins=[toys])
+    table = {"recognizer": {"use": "mean", "model": str(model)}}
+    with pytest.raises(yb.YawbenchError, match="1 of the 6 people tested, such as test/ann"):
+        toys.compare(photographs("test", 2, ["ann", *"56789"]), table)
+    assert "2 of the people tested" in toys.compare(photographs("test", 2, "345678"), table).notes[0]
+
+
+def test_a_model_that_a_stage_only_borrows_is_guarded_too(recipe, tmp_path):
+    model = yb.train(recipe, plugins=[toys])
+
+    class Borrower(toys.ToyPose):
+        def models(self):
+            return [model]
+
+    with pytest.raises(yb.YawbenchError, match="training data of the recognizer mean"):
+        toys.compare(tmp_path / "seen" / "manifest.csv", {"pose": Borrower})
+
+
+def test_an_undecodable_photograph_is_named_and_left_out(recipe, tmp_path, capsys):
+    (tmp_path / "seen" / "p1_0.png").write_bytes(b"not a picture")
+    recipe.write_text('out = "m.npz"\nrecognizer = "mean"\ndata = "seen/manifest.csv"')
+    assert len(yb.ModelRecord.load(yb.train(recipe, {"data.split": "all"}, plugins=[toys])).photographs) == 23
+    assert "Left out p1_0.png" in capsys.readouterr().err
+
+
+def test_an_array_may_have_any_name(tmp_path):
+    yb.TrainedModel({"file": np.arange(3)}, yb.ModelRecord(stage="x")).save(tmp_path / "m.npz")
+    assert np.load(tmp_path / "m.npz")["file"].tolist() == [0, 1, 2]

@@ -1,15 +1,18 @@
 """From the runner's outcomes to what the evaluation takes: photographs, and scores under a protocol."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from yawbench.comparison.truths import with_truth
 from yawbench.datasets.model import Identification, Sample, Verification
 from yawbench.evaluation.inputs import Photo, ScoredPairs, ScoreMatrix, System
 from yawbench.pipeline.pipeline import Pipeline
-from yawbench.running.runner import Outcome
-from yawbench.stages.values import Array, Stack
+from yawbench.running.runner import Outcome, Runner
+from yawbench.stages.base import Stage
+from yawbench.stages.values import Array
 
 Protocol = Identification | Verification
 Outcomes = Mapping[Sample, Outcome]
@@ -24,6 +27,27 @@ def sides(protocol: Protocol) -> tuple[Sequence[Sample], Sequence[Sample]]:
         return protocol.gallery, protocol.probes
     pairs = protocol.pairs
     return list(dict.fromkeys(pair.reference for pair in pairs)), list(dict.fromkeys(pair.probe for pair in pairs))
+
+
+def run_systems(
+    pipelines: Sequence[Pipeline], truths: Sequence[Stage], protocol: Protocol, runner: Runner
+) -> Iterator[System]:
+    """Run each pipeline, and each again with every truth in its stage's place. Features go as they are scored."""
+    gallery, probes = sides(protocol)
+    variants = {p: {truth.kind: other for truth in truths if (other := with_truth(p, truth))} for p in pipelines}
+    everything = [*variants, *(other for own in variants.values() for other in own.values())]
+    requests = [side for p in everything for side in ((p.gallery.stages, gallery), (p.probe.stages, probes))]
+    outcomes = runner.run(requests)
+    results = dict(zip(everything, zip(outcomes[::2], outcomes[1::2], strict=True), strict=True))
+    del outcomes
+
+    def system_of(pipeline: Pipeline) -> System:
+        enrolled, searched = results.pop(pipeline)
+        by_sample = dict(zip(gallery, enrolled, strict=True)), dict(zip(probes, searched, strict=True))
+        return system(pipeline, protocol, *by_sample)
+
+    for pipeline, own in variants.items():
+        yield replace(system_of(pipeline), truths={kind: system_of(other) for kind, other in own.items()})
 
 
 def system(pipeline: Pipeline, protocol: Protocol, gallery: Outcomes, probes: Outcomes) -> System:
@@ -47,14 +71,14 @@ def _matrix(pipeline: Pipeline, gallery: Outcomes, probes: Outcomes) -> ScoreMat
     for sample, outcome in gallery.items():
         acquired[sample.person] += [] if outcome.failure else [outcome.value]
     enrolled = [column for column, features in enumerate(acquired.values()) if features]
-    templates = Stack.of([pipeline.enrol(own) for own in acquired.values() if own]) if enrolled else None
+    templates = pipeline.stack([pipeline.enrol(own) for own in acquired.values() if own]) if enrolled else None
     features = [outcome.value for outcome in probes.values()]
 
     def block(start: int, stop: int) -> Array:
         rows = [row for row in range(stop - start) if features[start + row] is not None]
         if not rows or templates is None:
             return np.full((stop - start, len(acquired)), np.nan, np.float32)
-        scores = pipeline.score(Stack.of([features[start + row] for row in rows]), templates)
+        scores = pipeline.score(pipeline.stack([features[start + row] for row in rows]), templates)
         if scores.shape == (stop - start, len(acquired)):
             return scores
         padded = np.full((stop - start, len(acquired)), np.nan, np.float32)
@@ -73,8 +97,8 @@ def _pairs(pipeline: Pipeline, protocol: Verification, gallery: Outcomes, probes
         chosen = usable[start : start + _PAIRS_AT_ONCE]
         own, rows = _distinct([pairs[i].probe for i in chosen])
         references, columns = _distinct([pairs[i].reference for i in chosen])
-        block = pipeline.score(Stack.of([probes[s].value for s in own]), Stack.of([templates[s] for s in references]))
-        scores[chosen] = block[rows, columns]
+        features = pipeline.stack([probes[sample].value for sample in own])
+        scores[chosen] = pipeline.score(features, pipeline.stack([templates[s] for s in references]))[rows, columns]
     return ScoredPairs(
         probe=_distinct([pair.probe for pair in pairs])[1],
         reference=_distinct([pair.reference for pair in pairs])[1],

@@ -1,11 +1,10 @@
 """Where a dataset has no yaw, one estimator labels it for all pipelines."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from yawbench.datasets.model import Dataset
-from yawbench.datasets.protocols import with_yaws
-from yawbench.pipeline.experiment import Experiment, load_experiment
+from yawbench.datasets.model import Dataset, Identification, Verification
+from yawbench.datasets.protocols import choose_protocol, with_yaws
+from yawbench.pipeline.experiment import Experiment
 from yawbench.plugins.registry import Registry
 from yawbench.running.runner import Runner
 from yawbench.stages.base import Stage
@@ -13,15 +12,14 @@ from yawbench.stages.base import Stage
 
 def yaw_estimator(experiment: Experiment, registry: Registry) -> Sequence[Stage]:
     """A detector, pose estimator and aligner. By default they need no download that the run does not need."""
-    if name := experiment.data.yaw_from:
-        own = [pipeline for pipeline in experiment.pipelines if pipeline.name == name]
-        return (own or load_experiment(None, [name], {}, registry).pipelines)[0].probe.stages[:3]
+    if experiment.yaw_from:
+        return experiment.yaw_from.probe.stages[:3]
     uses_yunet = any(pipeline.probe.detector.name == "yunet" for pipeline in experiment.pipelines)
     names = {"detector": "yunet" if uses_yunet else "adaboost", "pose": "none", "aligner": "landmarker"}
     return [registry.stage(kind, name).model_validate({}, context=registry) for kind, name in names.items()]
 
 
-def estimate_yaws(dataset: Dataset, stages: Sequence[Stage], runner: Runner) -> Dataset:
+def estimate_yaws(dataset: Dataset, stages: Sequence[Stage], runner: Runner) -> tuple[Dataset, str]:
     """The dataset with the missing yaws filled in where a face is found, and a note that says so."""
     unlabelled = [sample for sample in dataset.samples if sample.labels.yaw is None]
     outcomes = runner.run([(stages, unlabelled)], "Estimating yaw")[0]
@@ -32,4 +30,15 @@ def estimate_yaws(dataset: Dataset, stages: Sequence[Stage], runner: Runner) -> 
     )
     lost = len(unlabelled) - len(yaws)
     note += f", which found no face in {lost}: those count only in 'all'." if lost else "."
-    return replace(with_yaws(dataset, yaws), notes=[*dataset.notes, note])
+    return with_yaws(dataset, yaws), note
+
+
+def provisional_protocol(
+    dataset: Dataset, name: str | None, distractors: Sequence[Dataset]
+) -> Identification | Verification:
+    """The protocol as far as it can be checked before the yaws are estimated, when nobody is known to be turned."""
+    unlabelled = [sample for sample in dataset.samples if sample.labels.yaw is None]
+    if not unlabelled:
+        return choose_protocol(dataset, name, distractors)
+    name = "frontal" if name == "mugshot" and name not in dataset.protocols else name
+    return choose_protocol(with_yaws(dataset, dict.fromkeys(unlabelled, 0.0)), name, distractors)

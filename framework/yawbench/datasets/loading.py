@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from yawbench.datasets.model import Dataset, DatasetReader
 from yawbench.errors import YawbenchError, unknown
 from yawbench.plugins.registry import Registry
+from yawbench.stages.options import expanded
 
 # Any folder of photographs fits this reader, so it is the last resort.
 _PLAIN_FOLDER = "folders"
@@ -43,11 +44,20 @@ def load_dataset(
     return dataset
 
 
+def to_fetch(path: str | os.PathLike[str], reader: str | None, registry: Registry) -> str:
+    """What `load_dataset` would download for these arguments, if anything."""
+    readers = {name: offer.item for name, offer in registry.offers["dataset"].items()}
+    name = os.fspath(path)
+    if name not in readers or _locate(name, readers) or reader not in (None, name):
+        return ""
+    return str(readers[name].to_fetch())
+
+
 def _locate(name: str, readers: Mapping[str, type[DatasetReader]]) -> Path | None:
     """The folder or file of that name, or None for a reader's bare name."""
-    path, store = Path(name).expanduser(), os.environ.get("YAWBENCH_DATA")
+    path, store = expanded(name), os.environ.get("YAWBENCH_DATA")
     bare = name == path.name
-    places = [path, Path(store).expanduser() / path] if bare and store else [path]
+    places = [path, expanded(store) / path] if bare and store else [path]
     try:
         found = next((place for place in places if name and place.exists()), None)
     except OSError as error:

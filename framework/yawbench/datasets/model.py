@@ -94,6 +94,11 @@ class DatasetReader(Options):
         """Whether `path` has this layout."""
         return False
 
+    @classmethod
+    def to_fetch(cls) -> str:
+        """What `read` would download when given no path, in words for a dry run. Empty when nothing."""
+        return ""
+
     @abstractmethod
     def read(self, path: Path | None, split: str | None) -> Dataset:
         """The split, or the default one for None. `path` is None when the user gave only this reader's name."""

@@ -15,7 +15,7 @@ from yawbench.diagnosis.result import Diagnosis, Examined
 from yawbench.errors import YawbenchError
 from yawbench.evaluation.groups import BINNED, check_columns
 from yawbench.evaluation.inputs import Run
-from yawbench.pipeline.documents import at, within
+from yawbench.pipeline.documents import several
 from yawbench.pipeline.experiment import Selection, load_experiment
 from yawbench.plugins.registry import Registry
 from yawbench.report.folder import check_folder
@@ -51,8 +51,7 @@ def diagnose(
     """
     file, registry = None if experiment is None else Path(experiment), Registry.including(plugins)
     given = {key: value for key, value in (("data.path", data), ("data.split", split)) if value is not None}
-    selection = [pipelines] if isinstance(pipelines, str) else pipelines
-    loaded = load_experiment(file, selection, given | dict(overrides or {}), registry, allow_programs)
+    loaded = load_experiment(file, pipelines, given | dict(overrides or {}), registry, allow_programs)
     if loaded.data.path is None or not loaded.pipelines:
         raise YawbenchError(
             "Say what to diagnose and on which data, as in: yawbench diagnose --data generated -p frontal"
@@ -60,9 +59,7 @@ def diagnose(
     runner = Runner(jobs, scheduler, cache)
     if out is not None:
         check_folder(Path(out), FILES)
-    with within(file), at(*(["data"] if file else [])):
-        dataset = loaded.data.load(registry)
-    by = list(dict.fromkeys([*loaded.by, *by]))
+    dataset, by = loaded.dataset(registry), list(dict.fromkeys([*loaded.by, *several(by)]))
     check_columns(by, {column for sample in dataset.samples for column in sample.columns})
     grouping, chains = Grouping.of(dataset, by), {pipeline.name: pipeline.probe for pipeline in loaded.pipelines}
     depth = 1 if dataset.faceless else 3

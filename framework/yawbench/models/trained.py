@@ -66,8 +66,11 @@ class TrainedModel:
 
     def save(self, path: Path) -> None:
         record = np.frombuffer(self.record.model_dump_json().encode(), np.uint8)
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **self.arrays, **{_RECORD: record})
+        # np.savez takes the names as keywords, and so fails on an array that is called "file".
+        with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, array in {**self.arrays, _RECORD: record}.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
 
 
 @contextmanager

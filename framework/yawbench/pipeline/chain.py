@@ -62,6 +62,8 @@ class Chain:
     ) -> list[Trace]:
         """A trace for each face, largest first, or a single failed one when there is no face."""
         image = read_only(image)
+        if image.dtype != "uint8" or image.shape[2:] != (3,) or not image.size:
+            raise YawbenchError(f"An image is an RGB array (h, w, 3) of uint8, not {image.shape} of {image.dtype}.")
         detector, *later = (stage.given(labels or Labels()) for stage in self.stages[:-1])
         try:
             faces = advance(detector, image, {}, name)

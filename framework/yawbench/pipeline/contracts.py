@@ -4,12 +4,15 @@ Each also puts the value in one form (Python floats, contiguous read-only arrays
 the same bits from the cache as from the stage, and none can spoil an input that other pipelines share.
 """
 
+from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from yawbench.stages.values import ANCHORS, Alignment, Array, Box, Face, Floats, Landmarks, NormalizedFace, Pose
+from yawbench.models.downloads import Download
+from yawbench.stages.values import ANCHORS, Alignment, Array, Box, Face, Floats, Landmarks, NormalizedFace, Pose, Stack
 
 T = TypeVar("T")
 
@@ -53,6 +56,17 @@ def features(value: Any) -> Array:
     _require(rows.ndim == 2 and rows.size > 0, f"a vector for each face, not features of shape {rows.shape}")
     _require(rows.dtype.kind in "biuf", f"numeric features, not {rows.dtype}")
     return read_only(rows)
+
+
+def stack(items: Sequence[Array]) -> Stack:
+    lengths = {item.shape[1] for item in items}
+    _require(len(lengths) == 1, f"vectors of one length, not from {min(lengths)} to {max(lengths)}")
+    return Stack.of(items)
+
+
+def models(value: Any) -> list[Path | Download]:
+    _require(isinstance(value, list | tuple), f"a list of paths and Downloads, not {type(value).__name__}")
+    return [model if isinstance(model, Download) else Path(model) for model in value]
 
 
 def scores(value: Any, shape: tuple[int, int]) -> Floats:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,8 @@ def within(file: Path | None, overrides: Iterable[str] = ()) -> Iterator[None]:
 def read_toml(file: Path) -> dict[str, Any]:
     """The file's tables. Each string remembers the file's folder, so that paths are relative to it."""
     try:
+        if file.is_dir() or file.suffix.lower() in (".csv", ".tsv"):
+            raise YawbenchError(f"{file} is not a TOML file. A folder or a manifest goes after --data.")
         if file.stat().st_size > MAX_FILE_BYTES:
             raise YawbenchError(f"{file} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for a TOML file.")
         table: dict[str, Any] = _remembering(tomllib.loads(file.read_text(encoding="utf-8-sig")), file, 0)
@@ -82,6 +84,18 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
             raise YawbenchError(f"--set takes KEY=VALUE, such as aligner=asm, not '{setting}'.")
         overrides[key] = _value(text)
     return overrides
+
+
+def overridden(table: Any, changes: Iterable[tuple[Sequence[str], Any]]) -> Any:
+    """`table` with each value at its path of keys. A stage is swapped before its options are set, in any order."""
+    for keys, value in sorted(changes, key=lambda change: len(change[0]) - (change[0][-1] == "use")):
+        table = merged(table, nested(keys, value))
+    return table
+
+
+def several(items: Any) -> Any:
+    """A list of one for a single name, path or class where a Python caller could have given a list."""
+    return items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def nested(keys: Iterable[str], value: Any) -> Any:

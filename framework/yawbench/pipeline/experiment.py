@@ -5,35 +5,50 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import InstanceOf
+
+from yawbench.datasets.model import Dataset
 from yawbench.errors import YawbenchError, unknown
 from yawbench.pipeline.building import PIPELINE_KEYS, build, inherited
-from yawbench.pipeline.documents import Mistake, at, merged, nested, read_toml, within
+from yawbench.pipeline.documents import Mistake, at, merged, nested, overridden, read_toml, several, within
 from yawbench.pipeline.grid import refuse_beyond_limit
 from yawbench.pipeline.pipeline import Pipeline, PipelineSource
 from yawbench.pipeline.sources import DataTable
 from yawbench.plugins.registry import Registry
 from yawbench.stages.base import Stage
-from yawbench.stages.options import Options
+from yawbench.stages.options import FileText, Options
 
 Selection = Sequence[PipelineSource] | Mapping[str, PipelineSource]
+
+_OWN_KEYS = ("description", "data", "run", "by")
 
 
 class _Document(Options):
     description: str = ""
     data: DataTable = DataTable()
     pipelines: dict[str, Any] = {}
-    run: list[str] = []
+    run: list[InstanceOf[str]] = []
     by: list[str] = []
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`by` names the dataset's columns that results are also grouped by."""
+    """`by` names the dataset's columns that results are also grouped by, and `file` is where it was written."""
 
     description: str
     data: DataTable
     pipelines: Sequence[Pipeline]
     by: Sequence[str]
+    file: Path | None = None
+    yaw_from: Pipeline | None = None
+
+    def dataset(self, registry: Registry) -> Dataset:
+        with within(self.file), at(*(["data"] if self.file else [])):
+            return self.data.load(registry)
+
+    def distractors(self, registry: Registry) -> list[Dataset]:
+        with within(self.file), at("data", "distractors"):
+            return [source.load(registry) for source in self.data.distractor_sources()]
 
 
 def load_experiment(
@@ -47,33 +62,25 @@ def load_experiment(
     """Read and check everything. The pipelines are `selection`, else the file's `run` or tables, else `default`."""
     table = read_toml(file) if file else {}
     with within(file, overrides):
-        if isinstance(table.get("data"), str):
-            table["data"] = {"path": table["data"]}
-        changes = []
-        for key, value in overrides.items():
-            keys = key.split(".")
-            if keys[0] in _Document.model_fields and keys[0] != "pipelines":
-                table = merged(table, nested(["data", "path"] if keys == ["data"] else keys, value))
-            else:
-                changes.append((key, value))
-        document = _Document.model_validate(table)
+        document, changes = _document(table, overrides)
         tables = dict(document.pipelines)
-        names, untrusted = _select(selection or document.run or list(tables) or default, tables, registry)
-        for key, value in changes:
+        names, untrusted = _select(several(selection or document.run or list(tables) or default), tables, registry)
+        for key, value in sorted(changes, key=lambda change: change[0].removesuffix(".use").removeprefix("pipelines.")):
             _define(key, value, tables, names, registry)
-        pipelines = []
+        grids: dict[str, list[Pipeline]] = {}
         for name in names:
-            with at(*(("pipelines", name) if name in {*tables, *registry.offers["pipeline"]} else ())):
-                complete = inherited(name, tables, registry)
-                for key, value in changes:
-                    if (keys := _keys_for(name, key)) and keys != ["extends"]:
-                        complete = merged(complete, nested(keys, value))
-                pipelines += build(name, complete, registry)
-            refuse_beyond_limit(len(pipelines))
-    for pipeline in pipelines:
-        if not allow_programs and (file or untrusted):
-            refuse_programs(pipeline.stages(), str(file or untrusted))
-    return Experiment(document.description, document.data, pipelines, document.by)
+            grids[name] = _built(name, tables, changes, registry)
+            refuse_beyond_limit(sum(map(len, grids.values())))
+        pipelines, yaw_from = [pipeline for grid in grids.values() for pipeline in grid], None
+        if source := document.data.yaw_from:
+            with at("data", "yaw_from"):
+                [name, *_], other = _select([source], tables, registry)
+                own = grids.get(name) or [pipeline for pipeline in pipelines if pipeline.name == name]
+                yaw_from, untrusted = (own or _built(name, tables, (), registry))[0], untrusted or other
+    if not allow_programs and (file or untrusted):
+        stages = (stage for pipeline in (*pipelines, yaw_from) if pipeline for stage in pipeline.stages())
+        refuse_programs(stages, str(untrusted or file))
+    return Experiment(document.description, document.data, pipelines, document.by, file, yaw_from)
 
 
 def load_pipeline(
@@ -99,6 +106,25 @@ def refuse_programs(stages: Iterable[Stage], source: str) -> None:
             )
 
 
+def _document(table: dict[str, Any], overrides: Mapping[str, Any]) -> tuple[_Document, list[tuple[str, Any]]]:
+    """The file with its overrides, and those that are left for the pipelines."""
+    if isinstance(table.get("data"), str):
+        table["data"] = {"path": table["data"]}
+    own = {key: value for key, value in overrides.items() if key.split(".")[0] in _OWN_KEYS}
+    paths = [(["data", "path"] if key == "data" else key.split("."), value) for key, value in own.items()]
+    return _Document.model_validate(overridden(table, paths)), [
+        item for item in overrides.items() if item[0] not in own
+    ]
+
+
+def _built(
+    name: str, tables: Mapping[str, Any], changes: Iterable[tuple[str, Any]], registry: Registry
+) -> list[Pipeline]:
+    with at(*(("pipelines", name) if name in {*tables, *registry.offers["pipeline"]} else ())):
+        paths = [(keys, value) for key, value in changes if (keys := _keys_for(name, key)) not in ([], ["extends"])]
+        return build(name, overridden(inherited(name, tables, registry), paths), registry)
+
+
 def _select(selection: Selection, tables: dict[str, Any], registry: Registry) -> tuple[list[str], Path | None]:
     """The names to run, and a file that some came from. What is not yet in `tables` is added to them."""
     names: list[str] = []
@@ -115,9 +141,12 @@ def _select(selection: Selection, tables: dict[str, Any], registry: Registry) ->
             names += [] if found else [str(source)]
         else:
             stem, suffix, name = str(source).rpartition(".toml")
-            file = Path(stem + suffix)
+            file = (source.folder if isinstance(source, FileText) else Path()) / (stem + suffix)
             found = _tables_in(file, name.removeprefix(":"), registry)
-        if taken := found.keys() & names:
+            found = dict.fromkeys([label], *found.values()) if label and len(found) == 1 else found
+        # A table that took the place of another would change that one's heirs too.
+        hidden = {name for name in found.keys() & tables.keys() if inherited(name, tables, registry) != found[name]}
+        if taken := found.keys() & names | hidden:
             raise Mistake(f"two pipelines are called '{min(taken)}'.")
         tables |= found
         names += found
@@ -129,7 +158,8 @@ def _tables_in(file: Path, name: str, registry: Registry) -> dict[str, Any]:
     table = read_toml(file)
     with within(file):
         document = _Document.model_validate(table | {"data": {}})
-        names = [name] if name else document.run or list(document.pipelines)
+        if not (names := [name] if name else document.run or list(document.pipelines)):
+            raise Mistake("it has no [pipelines.NAME] table.")
         return {name: inherited(name, document.pipelines, registry) for name in names}
 
 

@@ -53,21 +53,31 @@ class Pipeline:
 
     def enrol(self, features: Sequence[Array]) -> Array:
         """One person's template, from the features of their gallery photographs."""
-        with blaming(self.probe.recognizer, "a person's template"):
+        with blaming(self.probe.recognizer, "a person's template", on_a_face=False):
             return contracts.features(self.probe.recognizer.enrol(features))
+
+    def stack(self, items: Sequence[Array]) -> Stack:
+        """Features or templates as `score` takes them."""
+        with blaming(self.probe.recognizer, "several photographs"):
+            return contracts.stack(items)
 
     def score(self, probes: Stack, templates: Stack) -> Floats:
         """Scores (probes, templates) as float32: higher is more alike, and NaN can't be compared."""
-        with blaming(self.probe.recognizer, "a block of scores"):
+        with blaming(self.probe.recognizer, "a block of scores", on_a_face=False):
             return contracts.scores(self.probe.recognizer.score(probes, templates), (len(probes), len(templates)))
 
 
 PipelineSource = str | Path | Mapping[str, Any] | Pipeline
 
 
+def declared_models(stage: Stage) -> Sequence[Path | Download]:
+    with blaming(stage, "its list of models", on_a_face=False):
+        return contracts.models(stage.models())
+
+
 def model_files(stage: Stage) -> list[Path]:
     """The stage's model files, fetched if need be."""
-    files = [model.path() if isinstance(model, Download) else Path(model) for model in stage.models()]
+    files = [model.path() if isinstance(model, Download) else model for model in declared_models(stage)]
     for file in files:
         if not file.is_file():
             raise YawbenchError(f"The model of the {stage.kind} '{stage.name}' does not exist: {file}")
@@ -78,12 +88,11 @@ def check_ready(stages: Iterable[Stage], fetch: bool = True) -> list[Download]:
     """Refuse, before any work, what would stop these stages. Without `fetch`, return what is still to download."""
     pending: list[Download] = []
     for stage in stages:
-        absent = (
-            [] if fetch else [model for model in stage.models() if isinstance(model, Download) and not model.find()]
-        )
+        downloads = [model for model in declared_models(stage) if isinstance(model, Download)]
+        absent = [download for download in downloads if not (fetch or download.find())]
         pending += absent
         if not absent:
             model_files(stage)
-            with blaming(stage, "its options"):
+            with blaming(stage, "its options", on_a_face=False):
                 stage.check()
     return list(dict.fromkeys(pending))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, InstanceOf
 
 from yawbench.datasets.model import Dataset
 from yawbench.errors import YawbenchError
@@ -31,12 +31,23 @@ class DataSource(Options):
 
         if isinstance(self.path, Dataset):
             return self.path
-        if not isinstance(self.path, str | Path):
-            raise YawbenchError(f"the path must be a folder, a file or a dataset's name, not {self.path!r}.")
-        place = located(self.path)
-        bare = str(self.path) == Path(self.path).name and not place.exists()
-        options = self.model_extra or {}
-        return load_dataset(self.path if bare else place, self.split, reader=self.reader, registry=registry, **options)
+        return load_dataset(self._place(), self.split, reader=self.reader, registry=registry, **self.model_extra or {})
+
+    def to_fetch(self, registry: Registry) -> str:
+        """What `load` would download, if anything."""
+        from yawbench.datasets.loading import to_fetch
+
+        return "" if isinstance(self.path, Dataset) else to_fetch(self._place(), self.reader, registry)
+
+    def _place(self) -> str | Path:
+        """The folder or file, or a bare name that is left to be looked up."""
+        path = self.reader if self.path is None else self.path
+        if path is None or path == "":
+            raise YawbenchError("the path is empty: give a folder, a file or a dataset's name.")
+        if not isinstance(path, str | Path):
+            raise YawbenchError(f"the path must be a folder, a file or a dataset's name in quotes, not {path!r}.")
+        place: Path = located(path)
+        return path if str(path) == Path(path).name and not place.exists() else place
 
 
 class DataTable(DataSource):
@@ -45,5 +56,9 @@ class DataTable(DataSource):
     protocol: str | None = None
     distractors: Any = ()
     """One dataset or a list of them, whose people join the gallery."""
-    yaw_from: str | None = None
+    yaw_from: InstanceOf[str] | None = None
     """The pipeline whose first three stages estimate the yaw where the dataset has none."""
+
+    def distractor_sources(self) -> list[DataSource]:
+        given = self.distractors
+        return [DataSource.of(source) for source in (given if isinstance(given, list | tuple) else [given])]

@@ -13,18 +13,20 @@ from yawbench.stages.values import Array, Image, NormalizedFace
 
 
 @contextmanager
-def blaming(stage: Stage, subject: str) -> Iterator[None]:
-    """Put the stage's name on whatever it raises while it works on `subject`."""
+def blaming(stage: Stage, subject: str, on_a_face: bool = True) -> Iterator[None]:
+    """Put the stage's name on whatever it raises while it works on `subject`. Only a face can be a failure."""
     who = f"The {stage.kind} '{stage.name}' ({type(stage).__module__})"
     try:
         yield
     except FaceFailure as failure:
-        raise FaceFailure(failure.reason, stage.kind) from None
+        if on_a_face:
+            raise FaceFailure(failure.reason, stage.kind) from None
+        raise PluginError(f"{who} raised FaceFailure on {subject}, which is no face: {failure.reason}.") from failure
     except contracts.BrokenContract as expected:
         raise PluginError(f"{who} must return {expected}. It was working on {subject}.") from None
     except YawbenchError as error:
         raise type(error)(f"{who}, on {subject}: {error}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise PluginError(
             f"{who} failed on {subject}: {type(error).__name__}: {error} ({place.filename}, line {place.lineno})"

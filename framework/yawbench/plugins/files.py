@@ -46,7 +46,7 @@ class PluginFile:
         linecache.checkcache(module.__file__)
         try:
             exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == module.__file__]
             place = f", line {lines[-1]}" if lines else ""
             raise PluginError(

@@ -52,7 +52,7 @@ class Registry:
                 offered = list(_offered(entry.load(), entry.module))
             except PluginError:
                 raise
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 registry.broken[entry.module] = f"{type(error).__name__}: {error}"
                 continue
             for kind, name, item in offered:
@@ -65,7 +65,7 @@ class Registry:
         registry, installed = Registry(), Registry.installed()
         registry.offers = {kind: dict(offers) for kind, offers in installed.offers.items()}
         registry.broken = installed.broken
-        for plugin in plugins:
+        for plugin in plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]:
             if isinstance(plugin, str | Path):
                 registry._add(PluginFile.read(Path(plugin)).load(), str(plugin))
             else:
@@ -83,8 +83,8 @@ class Registry:
         if isinstance(use, type):
             _name(use, kind, use.__module__)
         stage: type[Stage] = use if isinstance(use, type) else self.find(kind, use)
-        if stage.api_version != API_VERSION:
-            raise ValueError(api_mismatch(stage))
+        if problem := flaw(stage):
+            raise ValueError(problem)
         return stage
 
     def failures(self) -> str:
@@ -92,11 +92,11 @@ class Registry:
         return "".join(f" The plugin {plugin} failed to load: {why}." for plugin, why in self.broken.items())
 
     def _add(self, plugin: Any, label: str) -> None:
-        """A module with no hooks offers the stages and readers that it defines."""
+        """A module whose hooks offer no class offers the stages and readers that it defines."""
         offered = [] if isinstance(plugin, type) else list(_offered(plugin, label))
-        if not offered:
+        if not any(isinstance(item, type) for _, _, item in offered):
             classes = [plugin] if isinstance(plugin, type) else _defined_in(plugin)
-            offered = [(_kind(item), _name(item, _kind(item), label), item) for item in classes]
+            offered += [(_kind(item), _name(item, _kind(item), label), item) for item in classes]
         if not offered:
             raise PluginError(f"The plugin {label} offers nothing: it has no hook and defines no stage.")
         for kind, name, item in offered:
@@ -108,13 +108,20 @@ class Registry:
             raise PluginError(f"The {kind} '{name}' is offered twice: by {first.plugin} and {offer.plugin}.")
 
 
-def api_mismatch(stage: type[Stage]) -> str:
-    """Say which side to upgrade for a stage that was written for another version of the contracts."""
-    behind = "yawbench" if stage.api_version > API_VERSION else "the plugin"
-    return (
-        f"the {stage.kind} '{stage.name}' was written for plugin API {stage.api_version}, and this yawbench "
-        f"has API {API_VERSION}: upgrade {behind}."
-    )
+def flaw(stage: type[Stage]) -> str:
+    """What makes a stage class unusable, and how to mend it. Empty for a sound one."""
+    who = f"the {stage.kind} '{getattr(stage, 'name', stage.__name__)}'"
+    if stage.api_version != API_VERSION:
+        behind = "yawbench" if isinstance(stage.api_version, int) and stage.api_version > API_VERSION else "the plugin"
+        return (
+            f"{who} was written for plugin API {stage.api_version!r}, and this yawbench has API {API_VERSION}: "
+            f"upgrade {behind}."
+        )
+    if missing := sorted(stage.__abstractmethods__):
+        return f"{who} lacks the method {' and '.join(missing)}."
+    if not all(isinstance(words, set | frozenset) for words in (stage.needs, stage.gives)):
+        return f'{who} must declare needs and gives as sets, such as {{"keypoints"}}.'
+    return ""
 
 
 def _offered(plugin: Any, label: str) -> Iterator[tuple[str, str, Any]]:
@@ -129,6 +136,8 @@ def _offered(plugin: Any, label: str) -> Iterator[tuple[str, str, Any]]:
         if not caller.has_spec():
             raise PluginError(f"Plugin {label}: {unknown('hook', caller.name, HOOKS.values())}")
     for kind, hook in HOOKS.items():
+        if hasattr(plugin, hook) and not getattr(manager.hook, hook).get_hookimpls():
+            raise PluginError(f"Plugin {label}: put @yawbench.hookimpl above {hook}, or it is never called.")
         for result in getattr(manager.hook, hook)():
             if not isinstance(result, Mapping if kind == "pipeline" else list | tuple):
                 raise PluginError(f"Plugin {label}: {hook} returned {result!r}, not a collection of {kind}s.")
@@ -153,9 +162,10 @@ def _kind(item: type) -> str:
 
 def _defined_in(module: Any) -> list[type]:
     """A class that others of the module inherit from may go without a name."""
+    name = getattr(module, "__name__", None)
     classes = [
         item
         for item in vars(module).values()
-        if isinstance(item, type) and issubclass(item, Stage | DatasetReader) and item.__module__ == module.__name__
+        if isinstance(item, type) and issubclass(item, Stage | DatasetReader) and item.__module__ == name
     ]
     return [item for item in classes if hasattr(item, "name") or not item.__subclasses__()]

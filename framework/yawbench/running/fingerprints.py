@@ -7,24 +7,25 @@ import os
 import re
 import sys
 import time
-import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from types import ModuleType
-from weakref import WeakKeyDictionary
+from typing import Any
+
+from pydantic import BaseModel
 
 from yawbench.files import IMPORTED_AT, file_hash
 from yawbench.pipeline.pipeline import model_files
+from yawbench.pipeline.steps import blaming
 from yawbench.plugins.files import PluginFile
 from yawbench.running.shipping import dumps, is_importable
 from yawbench.stages.base import Stage
 
-_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_IMPORT = re.compile(rb"(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _NOT_THE_USERS = ("__pydantic", "__class_vars", "__private_attributes", "__abstract", "__signature", "_abc", "__dict")
-_NONCES: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 
 def digest(*parts: object) -> str:
@@ -46,13 +47,22 @@ class Fingerprints:
     """Fingerprints as the files stand now. A version number is never trusted for the code of a plugin."""
 
     started: float = field(default_factory=time.time)
+    inputs: set[Path] = field(default_factory=set)
+    """The models and the other files that went into a key."""
     _packages: dict[str, _Package] = field(default_factory=dict)
     _code: dict[type, tuple[dict[str, str], str]] = field(default_factory=dict)
 
     def key(self, stage: Stage) -> str:
         """A hash that changes whenever the stage's results might."""
-        parts = [(self._of_class(type(part))[1], _models(part), part.identity()) for part in stage.walk()]
-        return digest(sys.version, stage.kind, stage.spec(), parts)
+        parts = [(self._of_class(type(part))[1], _identity(part)) for part in stage.walk()]
+        values = list(_leaves(stage))
+        # A file that an option names counts even where the stage forgot to list it among its models.
+        files = [Path(value) for value in values if isinstance(value, str | Path) and os.path.isfile(value)]  # noqa: PTH113
+        files += [file for part in stage.walk() for file in model_files(part)]
+        self.inputs.update(files)
+        # An array or a function says too little of itself in the spec.
+        opaque = [value for value in values if not isinstance(value, str | Path | int | float | None)]
+        return digest(sys.version, stage.kind, stage.spec(), parts, list(map(file_hash, files)), dumps(opaque).hex())
 
     def portable(self, stages: Iterable[Stage]) -> dict[str, str]:
         """The versions and hashes, by name, that must agree between machines for results to agree."""
@@ -75,16 +85,17 @@ class Fingerprints:
         own: set[str] = set()
         pending: set[str] = set()
         private: list[object] = []
-        for base in (base for base in cls.__mro__ if issubclass(base, Stage)):
+        for base in (base for base in cls.__mro__ if base not in Stage.__mro__[1:]):
             private.append(base.__qualname__)
             if file := PluginFile.of(base.__module__):
                 private += [hashlib.sha256(file.source).hexdigest()]
                 pending |= _imports(file.source)
             elif is_importable(base):
-                own.add(base.__module__.partition(".")[0])
+                (own if issubclass(base, Stage) else pending).add(base.__module__.partition(".")[0])
             else:
-                private.append(_live_code(base))
-                pending |= _modules_used_by(base.__module__)
+                imported = _modules_used_by(base.__module__)
+                private.append(hashlib.sha256(dumps(_members(base), imported)).hexdigest())
+                pending |= {name.partition(".")[0] for name in imported}
         named: dict[str, str] = {}
         seen = set(sys.stdlib_module_names) | {"__main__"}
         pending |= own
@@ -97,19 +108,19 @@ class Fingerprints:
                 named[f"code of {name}"] = package.source
                 private.append(package.stamps)
                 pending |= package.imports
-                # The code in memory may be older than a file that changed after this process began.
+                # After an edit under a running process nothing tells which code it holds, so no run shares the key.
                 if changed_since(package.files, IMPORTED_AT):
-                    private.append(_NONCES.setdefault(cls, uuid.uuid4().hex))
+                    private.append((os.getpid(), self.started))
         return named, digest(named, private)
 
     def _package(self, name: str) -> _Package | None:
         if name not in self._packages and (roots := _roots(name)):
             paths = sorted(path for root in roots for path in _files_under(root))
             sources = {path: path.read_bytes() for path in paths if path.suffix == ".py"}
-            others = {path.name: path.stat() for path in paths if path not in sources}
+            others = [(path.name, path.stat()) for path in paths if path not in sources and path.exists()]
             self._packages[name] = _Package(
                 hashlib.sha256(b"\0".join(sources.values())).hexdigest(),
-                [(file, status.st_size, status.st_mtime_ns) for file, status in others.items()],
+                [(file, status.st_size, status.st_mtime_ns) for file, status in others],
                 {imported for source in sources.values() for imported in _imports(source)},
                 list(sources),
             )
@@ -131,16 +142,33 @@ def _imports(source: bytes) -> set[str]:
     return {clause.split()[0].partition(b".")[0].decode() for clause in clauses if clause.strip()} - {""}
 
 
-def _live_code(cls: type) -> str:
-    """The hash of a class that has no file, as in a notebook: its members, with the globals that they use."""
-    members = {name: item for name, item in vars(cls).items() if not name.startswith(_NOT_THE_USERS)}
-    return hashlib.sha256(dumps(members)).hexdigest()
+def _identity(stage: Stage) -> str:
+    with blaming(stage, "its identity", on_a_face=False):
+        return str(stage.identity())
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    """The single values in a stage's options, however deep."""
+    if isinstance(value, BaseModel):
+        value = [getattr(value, key) for key in type(value).model_fields]
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    elif not isinstance(value, set | frozenset):
+        yield value
+
+
+def _members(cls: type) -> dict[str, Any]:
+    """What a class that has no file, as in a notebook, consists of. pydantic keeps `_constants` apart."""
+    private = vars(cls).get("__private_attributes__", {})
+    constants = {name: (attribute.default, attribute.default_factory) for name, attribute in private.items()}
+    return constants | {name: item for name, item in vars(cls).items() if not name.startswith(_NOT_THE_USERS)}
 
 
 def _modules_used_by(module: str) -> set[str]:
     items = list(vars(sys.modules[module]).values()) if module in sys.modules else []
     names = (item.__name__ if isinstance(item, ModuleType) else getattr(item, "__module__", None) for item in items)
-    return {name.partition(".")[0] for name in names if isinstance(name, str)}
+    return {name for name in names if isinstance(name, str)}
 
 
 def _roots(name: str) -> list[Path]:

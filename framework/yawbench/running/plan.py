@@ -34,7 +34,7 @@ class Plan:
             key = digest(step.key if step else "", fingerprints.key(stage))
             sees_labels = LABELS in stage.needs or bool(step and step.sees_labels)
             step = self.steps.setdefault(key, Step(stage, step, key, sees_labels))
-        self.sources, self.made_at = fingerprints.files, fingerprints.started
+        self.sources, self.made_at = [*fingerprints.files, *fingerprints.inputs], fingerprints.started
         return key
 
     @property

@@ -1,10 +1,12 @@
 """Sending stages to workers, those from a single file or a notebook too. Nothing here is ever stored."""
 
+import dis
 import io
 import pickle
 import sys
 from collections.abc import Iterable
 from functools import cached_property
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -15,7 +17,11 @@ from yawbench.plugins.files import PluginFile
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    imported: set[str]
+
     def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, CodeType):
+            self.imported.update(op.argval for op in dis.get_instructions(item) if op.opname == "IMPORT_NAME")
         # Before Python 3.12 a cached_property holds a lock, which can't be pickled.
         if isinstance(item, cached_property):
             return cached_property, (item.func,), {"attrname": item.attrname}
@@ -25,10 +31,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(item)
 
 
-def dumps(item: Any) -> bytes:
-    buffer = io.BytesIO()
+def dumps(item: Any, imported: set[str] | None = None) -> bytes:
+    """The pickle. The modules that its functions import when they are called are added to `imported`."""
+    pickler = _Pickler(buffer := io.BytesIO())
+    pickler.imported = set() if imported is None else imported
     try:
-        _Pickler(buffer).dump(item)
+        pickler.dump(item)
     except (pickle.PicklingError, TypeError) as error:
         raise PluginError(
             f"A stage defined in this script or notebook uses something that can't be copied ({error}). "

@@ -1,7 +1,6 @@
 """Taking a few photographs through a plan: the same code in this process, a pool's and a cluster's."""
 
 import hashlib
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,7 @@ from yawbench.running import codec
 from yawbench.running.cache import Cache
 from yawbench.running.fingerprints import changed_since
 from yawbench.running.plan import Plan, Step
+from yawbench.running.stopwatch import Stopwatch
 from yawbench.stages.kinds import Recognizer
 from yawbench.stages.values import Image, Labels
 
@@ -39,7 +39,7 @@ class Outcome:
     """A step's result for one photograph, or the failure of that step or an earlier one.
 
     `faces` counts those detected. `ms` is the time that reading and each stage took when they were computed.
-    `cold` names the stages for which that was a process's first call, with its loading and compiling.
+    `cold` names the stages for which that call also loaded a model, or imported or compiled code.
     """
 
     value: Any = None
@@ -107,18 +107,21 @@ class Worker:
                 held = 0
         return [[photograph.outcomes[key] for key in photograph.task.wanted] for photograph in photographs]
 
-    def is_first_call(self, key: str) -> bool:
+    def timed(self, key: str, watch: Stopwatch, results: Sequence[Any]) -> tuple[float, bool]:
+        """A call's milliseconds for each result, and whether it was cold: a stage may fail before it loads."""
+        ms, loaded = watch.stop()
         first = key not in self._called
-        self._called.add(key)
-        return first
+        if not all(isinstance(result, FaceFailure) for result in results):
+            self._called.add(key)
+        return ms / len(results), first or loaded
 
     def _recognise(self, step: Step, batch: Sequence[tuple["_Photograph", Outcome]]) -> None:
         # The first call takes one photograph, so that loading the model spoils the time of just that one.
         for part in filter(None, [batch] if step.key in self._called else [batch[:1], batch[1:]]):
             faces, names = [before.value for _, before in part], [photograph.task.name for photograph, _ in part]
-            start = time.perf_counter()
+            watch = Stopwatch()
             results = extract(cast(Recognizer, step.stage), faces, names)
-            ms, cold = _ms_since(start) / len(part), self.is_first_call(step.key)
+            ms, cold = self.timed(step.key, watch, results)
             for (photograph, before), result in zip(part, results, strict=True):
                 photograph.keep(step, before.then(step.stage.kind, result, ms, cold))
 
@@ -141,13 +144,12 @@ class _Photograph:
         while link:
             earlier[link.stage.kind], link = self.outcome(link).value, link.before
         image: Image = self._read.value
-        start = time.perf_counter()
+        watch = Stopwatch()
         try:
             result = advance(step.stage.given(self.task.labels), image, earlier, self.task.name)
         except FaceFailure as failure:
             result = FaceFailure(failure.reason, failure.stage)  # without the traceback, which holds the image
-        ms = _ms_since(start)
-        return self.keep(step, before.then(step.stage.kind, result, ms, self.worker.is_first_call(step.key)))
+        return self.keep(step, before.then(step.stage.kind, result, *self.worker.timed(step.key, watch, [result])))
 
     def recall(self, step: Step) -> Outcome | None:
         if step.key not in self.outcomes and self.worker.cache and (data := self.worker.cache.get(self._key(step))):
@@ -168,12 +170,12 @@ class _Photograph:
 
     @cached_property
     def _read(self) -> Outcome:
-        start = time.perf_counter()
+        watch = Stopwatch()
         try:
             result: Any = read_only(self.task.source.load())
         except FaceFailure as failure:
             result = FaceFailure(failure.reason, failure.stage or READ)
-        return Outcome().then(READ, result, _ms_since(start), self.worker.is_first_call(READ))
+        return Outcome().then(READ, result, *self.worker.timed(READ, watch, [result]))
 
     @cached_property
     def _digest(self) -> str:
@@ -182,7 +184,3 @@ class _Photograph:
     def _key(self, step: Step) -> str:
         labels = codec.encode(self.task.labels) if step.sees_labels else b""
         return hashlib.sha256(f"{step.key}{self._digest}".encode() + labels).hexdigest()[:40]
-
-
-def _ms_since(start: float) -> float:
-    return (time.perf_counter() - start) * 1000

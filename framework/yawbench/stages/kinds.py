@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from yawbench.errors import FaceFailure
+from yawbench.errors import FaceFailure, PluginError
 from yawbench.stages.base import Stage
 from yawbench.stages.values import Alignment, Array, Face, Floats, Image, NormalizedFace, Pose, Stack
 
@@ -69,7 +69,11 @@ class Recognizer(Stage):
 
     def extract(self, photographs: Sequence[Sequence[NormalizedFace]]) -> list[Array | FaceFailure]:
         """The features (k, d) of each photograph of a batch, from its normalised faces."""
-        vectors = iter(self.describe([face for faces in photographs for face in faces]))
+        batch = [face for faces in photographs for face in faces]
+        described = list(self.describe(batch))
+        if len(described) != len(batch):
+            raise PluginError(f"describe must return one result for each face: {len(batch)}, not {len(described)}.")
+        vectors = iter(described)
         features: list[Array | FaceFailure] = []
         for faces in photographs:
             own = list(islice(vectors, len(faces)))

@@ -1,5 +1,6 @@
 """Typed options, and the kinds of option that depend on where a configuration came from."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,11 +24,13 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_nearest(cls, table: Any) -> Any:
-        if isinstance(table, Mapping) and cls.model_config["extra"] == "forbid":
-            for key in table:
-                if key not in cls.model_fields:
+    def _refuse_slips(cls, table: Any) -> Any:
+        for key, value in table.items() if isinstance(table, Mapping) else ():
+            if key not in cls.model_fields:
+                if cls.model_config["extra"] == "forbid":
                     raise ValueError(unknown("option", str(key), cls.model_fields))
+            elif isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
+                raise ValueError(f"{key} takes a number, not {str(value).lower()}.")
         return table
 
 
@@ -37,11 +40,16 @@ class FileText(str):
     folder = Path()
 
 
+def expanded(path: str | Path) -> Path:
+    """The path with `~` written out. `Path.expanduser` would raise for a name such as `~old`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def located(path: Any) -> Any:
     """A path made absolute: from the folder of the file that named it, or else from the working folder."""
     if not isinstance(path, str | Path):
         return path
-    return ((path.folder if isinstance(path, FileText) else Path()) / Path(path).expanduser()).resolve()
+    return ((path.folder if isinstance(path, FileText) else Path()) / expanded(path)).resolve()
 
 
 def _shipped_or_located(model: Any) -> Any:

@@ -9,29 +9,27 @@ import numpy as np
 from yawbench.errors import FaceFailure
 from yawbench.pipeline.pipeline import check_ready
 from yawbench.pipeline.steps import extract
-from yawbench.plugins.registry import api_mismatch
+from yawbench.plugins.registry import flaw
 from yawbench.running import codec
 from yawbench.running.runner import Runner
 from yawbench.running.shipping import pack, unpack
-from yawbench.stages.base import API_VERSION, LABELS, Stage
+from yawbench.stages.base import LABELS, Stage
 from yawbench.stages.kinds import Recognizer
-from yawbench.testing.cases import acquired, call, cases, inputs, result, stages_before
+from yawbench.testing.cases import acquired, call, cases, inputs, plainest, result, stages_before
 
 
 def declaration(stage: Stage) -> Iterator[str]:
-    if stage.api_version != API_VERSION:
-        yield api_mismatch(type(stage))
+    if problem := flaw(type(stage)):
+        yield problem
     if not isinstance(getattr(stage, "name", None), str):
         yield "it has no name."
-    if not all(isinstance(tokens, set | frozenset) for tokens in (stage.needs, stage.gives)):
-        yield "needs and gives are not sets."
     if not stage.yaw_range[0] <= stage.yaw_range[1]:
         yield f"its yaw_range {stage.yaw_range} is empty."
     check_ready(stage.walk())
 
 
 def types_and_shapes(stage: Stage) -> Iterator[str]:
-    frontal = cases(stage, high=25) or cases(stage, high=180)
+    frontal = plainest(stage)
     results = [result(stage, case) for case in [*frontal, *cases(stage, low=40, high=180, count=2)]]
     failures = [value for value in results[: len(frontal)] if isinstance(value, FaceFailure)]
     if len(failures) * 2 > len(frontal):
@@ -39,7 +37,7 @@ def types_and_shapes(stage: Stage) -> Iterator[str]:
 
 
 def determinism(stage: Stage) -> Iterator[str]:
-    chosen = cases(stage, count=2)
+    chosen = plainest(stage, 2)
     first = [_bits(result(stage, case)) for case in chosen]
     fresh = unpack(pack(stage, map(type, stage.walk())))
     if first != [_bits(result(fresh, case)) for case in reversed(chosen)][::-1]:
@@ -49,7 +47,7 @@ def determinism(stage: Stage) -> Iterator[str]:
 
 
 def inputs_unchanged(stage: Stage) -> Iterator[str]:
-    for case, _ in acquired(stage, cases(stage, count=2))[:1]:
+    for case, _ in acquired(stage, plainest(stage, 2))[:1]:
         original = case.image, inputs(stage, case)
         copies = deepcopy(original)
         if isinstance(stage, Recognizer):
@@ -61,7 +59,7 @@ def inputs_unchanged(stage: Stage) -> Iterator[str]:
 
 
 def batch_against_single(stage: Recognizer) -> Iterator[str]:
-    singles = acquired(stage, cases(stage))
+    singles = acquired(stage, cases(stage) or plainest(stage))
     photographs = [inputs(stage, case)["normalizer"] for case, _ in singles]
     batch = extract(stage, photographs, [case.name for case, _ in singles]) if singles else []
     if [_bits(features) for features in batch] != [_bits(features) for _, features in singles]:
@@ -70,7 +68,7 @@ def batch_against_single(stage: Recognizer) -> Iterator[str]:
 
 def blank_image(stage: Stage) -> Iterator[str]:
     for level in (0, 128):
-        case = cases(stage, high=180)[0].blanked(level)
+        case = plainest(stage)[0].blanked(level)
         value = result(stage, case)
         if stage.kind == "detector" and LABELS not in stage.needs and not isinstance(value, FaceFailure):
             yield f"it found a face in {case.name}."
@@ -79,7 +77,7 @@ def blank_image(stage: Stage) -> Iterator[str]:
 
 
 def worker_process(stage: Stage) -> Iterator[str]:
-    case = cases(stage, high=180)[0]
+    case = plainest(stage)[0]
     request = [*stages_before(stage), stage], [case.sample]
     here, there = (Runner(jobs, cache=False).run([request], None)[0][0] for jobs in (1, 2))
     if _bits(here.failure or here.value) != _bits(there.failure or there.value):

@@ -70,9 +70,9 @@ class Case:
 
 
 @cache
-def _generated() -> list[Case]:
+def _generated(yaws: tuple[float, ...] = (-90, -45, -22.5, 0, 22.5, 45)) -> list[Case]:
     cases = []
-    for sample in load_dataset("generated", people=4, yaws=[-90, -45, -22.5, 0, 22.5, 45]).samples:
+    for sample in load_dataset("generated", reader="generated", people=4, yaws=yaws).samples:
         labels = sample.labels
         assert labels.box and labels.pose and labels.landmarks
         name = f"a generated face at yaw {labels.yaw:g}"
@@ -84,8 +84,21 @@ def cases(stage: Stage, low: float = 0, high: float = 50, count: int = 4) -> lis
     """Faces of different people, turned `low` to `high` degrees, that lie in the stage's range of yaw."""
     first, last = stage.yaw_range
     fitting = [case for case in _generated() if low <= abs(case.pose.yaw) <= high and first <= case.pose.yaw <= last]
-    people = list(dict.fromkeys(case.person for case in fitting))[:count]
-    own = [[case for case in fitting if case.person == person] for person in people]
+    return _one_each(fitting)[:count]
+
+
+def plainest(stage: Stage, count: int = 4) -> list[Case]:
+    """Frontal faces or, for a stage that takes none, faces from the middle of its range. There are always some."""
+    if frontal := cases(stage, high=25, count=count):
+        return frontal
+    middle = min(max(sum(stage.yaw_range) / 2, -90), 90)
+    return _one_each([case for case in _generated((middle,)) if abs(case.pose.yaw - middle) < 20])[:count]
+
+
+def _one_each(chosen: Sequence[Case]) -> list[Case]:
+    """One face of each person, in as many different views as there are."""
+    people = dict.fromkeys(case.person for case in chosen)
+    own = [[case for case in chosen if case.person == person] for person in people]
     return [views[index % len(views)] for index, views in enumerate(own)]
 
 

@@ -14,7 +14,7 @@ from yawbench.pipeline.steps import blaming
 from yawbench.stages.base import Stage
 from yawbench.stages.kinds import Recognizer
 from yawbench.stages.values import PHOTO_FRAME, Box, Floats, Landmarks, Pose, Stack
-from yawbench.testing.cases import Case, acquired, cases, result
+from yawbench.testing.cases import Case, acquired, cases, plainest, result
 
 _YAW_SLACK = 5.0
 _MOST_OFF = 0.3
@@ -41,7 +41,7 @@ def left_and_right(stage: Stage) -> Iterator[str]:
 
 def coordinates(stage: Stage) -> Iterator[str]:
     """In the photograph's own pixels, at any size of photograph."""
-    originals = cases(stage, high=25) or cases(stage, high=180)
+    originals = plainest(stage)
     for chosen in (originals, [case.enlarged()[0] for case in originals]):
         errors = [_misplacement(stage, case, value) for case, value in acquired(stage, chosen)]
         if errors and np.median(errors) > _MOST_OFF:
@@ -65,10 +65,10 @@ def normalised_coordinates(stage: Stage) -> Iterator[str]:
 
 
 def score_direction(stage: Recognizer) -> Iterator[str]:
-    features = [value for _, value in acquired(stage, cases(stage, high=25) or cases(stage, high=180))]
+    features = [value for _, value in acquired(stage, plainest(stage))]
     if len(features) < 2:
         return
-    with blaming(stage, "generated faces"):
+    with blaming(stage, "generated faces", on_a_face=False):
         probes, templates = Stack.of(features), Stack.of([contracts.features(stage.enrol([own])) for own in features])
         scores = contracts.scores(stage.score(probes, templates), (len(probes), len(templates)))
         alone = contracts.scores(stage.score(probes.part(0, 1), templates.part(1, 2)), (1, 1))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from yawbench.errors import YawbenchError, unknown
+from yawbench.errors import FaceFailure, YawbenchError, unknown
 from yawbench.pipeline.building import one_stage
-from yawbench.pipeline.documents import merged, nested, within
+from yawbench.pipeline.documents import overridden, within
 from yawbench.plugins.registry import Registry
 from yawbench.stages.base import Stage
 from yawbench.stages.kinds import KINDS
@@ -29,7 +29,7 @@ class Check:
     def __call__(self, stage: Stage) -> None:
         try:
             problem = next(self.find(stage), None)
-        except YawbenchError as error:
+        except (YawbenchError, FaceFailure) as error:
             raise Nonconformance(f"{error}\nTo mend: {self.remedy}") from error
         if problem:
             raise Nonconformance(f"The {stage.kind} {type(stage).__name__}: {problem}\nTo mend: {self.remedy}")
@@ -135,11 +135,9 @@ def check_plugin(
     if not chosen:
         raise YawbenchError(unknown("stage", name, {own for _, own in offers}) + registry.failures())
     for kind, own in chosen:
-        table: Any = {"use": own}
-        for key, value in (overrides or {}).items():
-            table = merged(table, nested(key.removeprefix(f"{kind}.").split("."), value))
+        changes = [(key.removeprefix(f"{kind}.").split("."), value) for key, value in (overrides or {}).items()]
         with within(None, overrides or ()):
-            stage = one_stage(table, kind, registry)
+            stage = one_stage(overridden({"use": own}, changes), kind, registry)
         for check in checks_for(stage):
             try:
                 check(stage)

@@ -4,23 +4,26 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from yawbench.datasets.model import Dataset
-from yawbench.errors import YawbenchError
+from yawbench.datasets.model import Dataset, Sample
+from yawbench.errors import FaceFailure, YawbenchError
 from yawbench.files import cache_folder
+from yawbench.images import ImageFile
 from yawbench.models.trained import ModelRecord, TrainedModel
 from yawbench.pipeline.building import one_stage
 from yawbench.pipeline.contracts import BrokenContract
-from yawbench.pipeline.documents import Mistake, at, merged, nested, read_toml, within
+from yawbench.pipeline.documents import Mistake, at, overridden, read_toml, within
 from yawbench.pipeline.experiment import refuse_programs
 from yawbench.pipeline.sources import DataSource
 from yawbench.pipeline.steps import blaming
 from yawbench.plugins.registry import Registry
+from yawbench.progress import console, track
 from yawbench.running import codec
 from yawbench.stages.base import Learner, plain, stages_in
 from yawbench.stages.kinds import KINDS
@@ -55,11 +58,8 @@ def train(
     file, registry, overrides = Path(recipe), Registry.including(plugins), overrides or {}
     table = read_toml(file)
     with within(file, overrides):
-        for key, value in overrides.items():
-            table = merged(table, nested(key.split("."), value))
-        if "data" in table and not isinstance(table["data"], list):
-            table["data"] = [table["data"]]
-        document = _Recipe.model_validate(table)
+        changes = [(key.split("."), value) for key, value in _with_data_tables(overrides).items()]
+        document = _Recipe.model_validate(overridden(_with_data_tables(table), changes))
         stage = _learner(document, registry)
         with at("training"):
             settings = stage.Training.model_validate(document.training, context=registry)
@@ -68,16 +68,26 @@ def train(
         with at("out"):
             _check_out(document.out)
         with at("data"):
-            datasets = [_for_training(DataSource.of(source)).load(registry) for source in document.data]
+            datasets = [_for_training(DataSource.of(source), registry) for source in document.data]
     record = _record(stage, settings, document, datasets)
     run = TrainingRun(datasets, document.seed, _checkpoints(record, datasets))
-    with blaming(stage, "its training"):
+    if any(run.checkpoints.iterdir()):
+        console.print(f"Continuing from {run.checkpoints}. Delete it to start afresh, as after changing the code.")
+    with blaming(stage, "its training", on_a_face=False):
         arrays = {name: np.asarray(array) for name, array in stage.train(run, settings).items()}
         if any(array.dtype.hasobject for array in arrays.values()):
             raise BrokenContract("arrays of numbers or text from train")
     TrainedModel(arrays, record).save(document.out)
     shutil.rmtree(run.checkpoints, ignore_errors=True)
     return document.out
+
+
+def _with_data_tables(table: Mapping[str, Any]) -> dict[str, Any]:
+    """With `data` as a list of tables, also where it is a single one or a bare path."""
+    if "data" not in table:
+        return dict(table)
+    sources = table["data"] if isinstance(table["data"], list) else [table["data"]]
+    return {**table, "data": [source if isinstance(source, dict) else {"path": source} for source in sources]}
 
 
 def _learner(recipe: _Recipe, registry: Registry) -> Learner:
@@ -90,8 +100,23 @@ def _learner(recipe: _Recipe, registry: Registry) -> Learner:
     return stage
 
 
-def _for_training(source: DataSource) -> DataSource:
-    return source.model_copy(update={"split": source.split or "train"})
+def _for_training(source: DataSource, registry: Registry) -> Dataset:
+    """The training split, less the files that can't be decoded: one of those must not end hours of training."""
+    dataset = source.model_copy(update={"split": source.split or "train"}).load(registry)
+    samples = [sample for sample in track(dataset.samples, f"Checking {dataset.name}") if _is_readable(sample)]
+    if not samples:
+        raise YawbenchError(f"no photograph of {dataset.name} can be read.")
+    return replace(dataset, samples=samples)
+
+
+def _is_readable(sample: Sample) -> bool:
+    try:
+        if isinstance(sample.source, ImageFile):
+            sample.source.load()
+    except FaceFailure as failure:
+        console.print(f"Left out {sample.key}: {failure.reason}.")
+        return False
+    return True
 
 
 def _check_out(out: Path) -> None:

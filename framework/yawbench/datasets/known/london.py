@@ -8,6 +8,7 @@ from yawbench.datasets.labelling import BoxedLabels
 from yawbench.datasets.landmark_files import read_landmarks
 from yawbench.datasets.model import Dataset, Identification, Sample
 from yawbench.datasets.splits import part, parts_of
+from yawbench.files import cache_folder
 from yawbench.stages.values import Labels
 from yawbench.tables import read_table
 
@@ -29,6 +30,10 @@ class London(KnownReader):
     @classmethod
     def recognises(cls, path: Path) -> bool:
         return holds(path, "neutral_front/**/[0-9][0-9][0-9]_03.*")
+
+    @classmethod
+    def to_fetch(cls) -> str:
+        return "" if (cache_folder("datasets") / cls.name).is_dir() else f"the {cls.terms}"
 
     def read(self, path: Path | None, split: str | None) -> Dataset:
         if path is None:
