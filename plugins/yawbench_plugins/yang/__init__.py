@@ -54,8 +54,8 @@ def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
                 "continuous_pose": False,
                 "face_edge": True,
             },
-            "normalizer": {"use": "ellipsoid", "placement": "crop", "refine": True, "pin": False, "max_angle": 65},
-            "recognizer": {"use": "masked-mse", "descriptor": "colour", "pose_weights": False, "mosaic": False},
+            "normalizer": {"use": "ellipsoid", "placement": "crop", "refine": True, "pin": False, "max_angle": 50},
+            "recognizer": {"use": "masked-mse", "descriptor": "colour", "pose_weights": False, "views": "pooled"},
         },
         "asm-ellipsoid-plus": {
             "description": "Yang's route with real AdaBoost, 2D profiles, a pinned map and learned patches",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from yawbench import (
     Alignment,
@@ -33,20 +33,17 @@ class EllipsoidNormalizer(Normalizer, Learner):
     max_angle: float = Field(80.0, gt=0, le=90)
     """The surface counts as seen up to this angle from the camera, in degrees."""
 
-    class Training(Options):
-        passes: PositiveInt = 3
-        """How often the mean is taken. Between two, every face is refined against it."""
-
     def normalize(self, image: Image, alignment: Alignment) -> list[NormalizedFace]:
         from yawbench_plugins.yang.mapping import mosaic, placement, texture
 
         by_crop = self.placement == "crop"
-        mapping, crop = placement.from_crop(alignment) if by_crop else (placement.from_landmarks(alignment), None)
+        mapping = placement.from_crop(alignment) if by_crop else placement.from_landmarks(alignment)
         if self.refine:
-            mapping = mosaic.refine(mosaic.Shading.of(image, mapping), mapping, crop, self.trained["mosaic"])
+            mapping = mosaic.refine(mosaic.Shading.of(image, mapping), mapping, **self.trained.arrays)
+        crop = placement.crop_of(mapping) if by_crop else None
         return [texture.texture_map(image, alignment, mapping, crop, self.pin, self.max_angle)]
 
-    def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
+    def train(self, run: TrainingRun, settings: Options) -> Mapping[str, Array]:
         from yawbench_plugins.yang.mapping.mosaic_training import universal_mosaic
 
-        return {"mosaic": universal_mosaic(run, settings.passes)}
+        return universal_mosaic(run)

@@ -41,8 +41,8 @@ class MaskedErrorRecognizer(Recognizer, Learner):
     """Weigh each patch of gradients by what it is worth at the face's yaw."""
     shift: int = Field(0, ge=0, le=6)
     """How many of the map's pixels a patch of gradients may move to match better. Features grow ninefold."""
-    mosaic: bool = True
-    """Merge a person's texture maps into one. As published, the nearest of them counts."""
+    views: Literal["pooled", "nearest", "mosaic"] = "mosaic"
+    """Take the error over all of a person's texture maps, as published, or from the nearest, or from their mean."""
     min_overlap: float = Field(0.1, ge=0, le=1)
     """The share of the map that two faces must both show to be compared."""
 
@@ -71,8 +71,9 @@ class MaskedErrorRecognizer(Recognizer, Learner):
 
     def enrol(self, features: Sequence[Array]) -> Array:
         maps = self._maps(np.concatenate(features)).unshifted()
-        merge = self.mosaic and maps.registered.all()
-        return (maps.mosaic(unit_length=self.descriptor == "gradients") if merge else maps).rows()
+        if self.views == "nearest" or not maps.registered.all():
+            return maps.rows()
+        return (maps.pooled() if self.views == "pooled" else maps.mosaic(self.descriptor == "gradients")).rows()
 
     def compare(self, probes: Array, references: Array) -> Floats:
         from yawbench_plugins.yang.mapping.matching import masked_mse
@@ -97,7 +98,7 @@ class MaskedErrorRecognizer(Recognizer, Learner):
                 weights = weights * self.patches.weights(face.source_pose.yaw)
         if not weights.any() or np.mean(weights > 0) < self.min_overlap:
             raise FaceFailure("too little of the face was seen")
-        row: Array = matching.Maps(values[None], weights[None], np.array([face.frame == ellipsoid.FRAME])).rows()[0]
+        row: Array = matching.Maps.one(values, weights, face.frame == ellipsoid.FRAME).rows()[0]
         return row
 
     def _maps(self, rows: Array) -> "Maps":

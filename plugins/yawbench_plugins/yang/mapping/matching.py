@@ -14,11 +14,19 @@ _PAIRS_AT_ONCE = 20_000
 @dataclass(frozen=True, eq=False)
 class Maps:
     """n maps of P places: `values` (n, shifts, P, d), `weights` (n, P) that are 0 where a place was not seen, and
-    whether each lies on the ellipsoid (n,), so that its places mean the same at every pose."""
+    whether each lies on the ellipsoid (n,), so that its places mean the same at every pose.
+
+    The last of the d values is 0, except in a pooled map, where it is the spread of the maps that went into it.
+    """
 
     values: Floats
     weights: Floats
     registered: Array
+
+    @classmethod
+    def one(cls, values: Floats, weights: Floats, registered: bool) -> Self:
+        """A map of `values` (shifts, P, d - 1) and `weights` (P,)."""
+        return cls(np.pad(values, [(0, 0), (0, 0), (0, 1)])[None], weights[None], np.array([registered]))
 
     def rows(self) -> Floats:
         """One row for each map, as features and templates are stored."""
@@ -28,16 +36,27 @@ class Maps:
     @classmethod
     def of(cls, rows: Array, places: int, depth: int) -> Self:
         rows = rows.astype(np.float32)
-        return cls(rows[:, 1 + places :].reshape(len(rows), -1, places, depth), rows[:, 1 : 1 + places], rows[:, 0] > 0)
+        return cls(
+            rows[:, 1 + places :].reshape(len(rows), -1, places, depth + 1), rows[:, 1 : 1 + places], rows[:, 0] > 0
+        )
 
     def unshifted(self) -> "Maps":
         return Maps(self.values[:, :1], self.weights, self.registered)
 
     def mosaic(self, unit_length: bool) -> "Maps":
         """One map of the weighted mean at each place."""
-        total = self.weights.sum(axis=0)
-        mean = np.einsum("np,nspd->spd", self.weights, self.values) / np.maximum(total, 1e-12)[:, None]
-        return Maps((unit(mean) if unit_length else mean)[None], self.weights.max(axis=0)[None], self.registered[:1])
+        mean = self._mean(self.values)
+        return Maps(unit(mean) if unit_length else mean, self.weights.max(axis=0)[None], self.registered[:1])
+
+    def pooled(self) -> "Maps":
+        """One map whose error against any other is that of all these maps' overlaps taken together."""
+        mean = self._mean(self.values)
+        mean[..., -1:] = np.sqrt(self._mean((self.values - mean) ** 2).sum(axis=-1, keepdims=True))
+        return Maps(mean, self.weights.sum(axis=0)[None], self.registered[:1])
+
+    def _mean(self, values: Floats) -> Floats:
+        shares = self.weights / np.maximum(self.weights.sum(axis=0), 1e-12)
+        return np.asarray(np.einsum("np,nspd->spd", shares, values)[None])
 
 
 def masked_mse(probes: Maps, references: Maps, min_overlap: float) -> Floats:

@@ -2,31 +2,32 @@
 
 import numpy as np
 
-from yawbench import Alignment, FaceFailure, Floats, TrainingRun, YawbenchError
+from yawbench import Alignment, Array, FaceFailure, TrainingRun, YawbenchError
 from yawbench.toolkit.shape3d import fit_shape
-from yawbench_plugins.yang.mapping.mosaic import Shading, coarse_grid, refine, well_seen
+from yawbench_plugins.yang.mapping.mosaic import SCALES, Shading, coarse_grid, well_seen
 from yawbench_plugins.yang.mapping.placement import from_crop
 
+_PRIOR_FACES = 5
+"""A pixel seen in fewer faces than this takes the variance of the whole map."""
 
-def universal_mosaic(run: TrainingRun, passes: int) -> Floats:
-    """The mean coarse map, made symmetric. Each further pass first refines every face against the mean so far."""
-    faces = []
+
+def universal_mosaic(run: TrainingRun) -> dict[str, Array]:
+    """The `means` and `variances` (bands, rows, columns) of the labelled faces' maps and their mirror images."""
+    moments = np.zeros((3, len(SCALES), *coarse_grid().shape[:2]))
     for sample in run.track(run.samples, "Mapping faces"):
         if landmarks := sample.labels.landmarks:
             try:
-                mapping, crop = from_crop(Alignment(landmarks, sample.labels.pose or fit_shape(landmarks).pose))
+                mapping = from_crop(Alignment(landmarks, sample.labels.pose or fit_shape(landmarks).pose))
             except FaceFailure:
                 continue
-            faces.append((Shading.of(sample.source.load(), mapping), mapping, crop))
-    if not faces:
+            shading, mask = Shading.of(sample.source.load(), mapping), well_seen(mapping)
+            for band in range(len(SCALES) if mask.any() else 0):
+                values = shading.texture(band, mapping, coarse_grid()[mask])[:, 0]
+                moments[:, band, mask] += values ** np.arange(3)[:, None]
+    counts, sums, squares = moments + moments[..., ::-1]
+    if not squares.any():
         raise YawbenchError("Training the universal mosaic needs faces with landmarks.")
-    mosaic = np.zeros(coarse_grid().shape[:2])
-    for done in range(passes):
-        total, count = np.zeros_like(mosaic), np.zeros_like(mosaic)
-        for shading, first, crop in faces:
-            mapping = refine(shading, first, crop, mosaic) if done else first
-            if (mask := well_seen(mapping, crop)) is not None:
-                total[mask] += shading.texture(mapping, mask)
-                count += mask
-        mosaic = (total + total[:, ::-1]) / (count + count[:, ::-1] + 1)
-    return mosaic.astype(np.float32)
+    means = sums / (counts + 1)
+    overall = squares.sum(axis=(1, 2), keepdims=True) / counts.sum(axis=(1, 2), keepdims=True)
+    variances = (squares - counts * means**2 + _PRIOR_FACES * overall) / (counts + _PRIOR_FACES)
+    return {"means": means.astype(np.float32), "variances": variances.astype(np.float32)}
