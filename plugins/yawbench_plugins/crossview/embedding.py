@@ -32,9 +32,8 @@ def signature(recognizer: Recognizer) -> Floats:
 
 
 def _framed(framing: Framing, views: Sequence[NormalizedFace]) -> list[NormalizedFace] | FaceFailure:
-    """A single view is seen both ways, since a network's errors differ between a face and its mirror image."""
-    both_ways = [*views] * 2 if len(views) == 1 else views
+    """A network's errors differ between a face and its mirror image, so the mean of both ways has fewer."""
     try:
-        return [framing(view, leftward) for view, leftward in zip(both_ways, cycle([True, False]))]
+        return [framing(view, leftward) for view, leftward in zip(views, cycle([True, False]))]
     except FaceFailure as failure:
         return failure

@@ -80,7 +80,8 @@ class _Graph:
         if side % 2 == 0:
             branch = self.add("Pad", branch, np.array([0, 0, 0, 0, 0, 0, 1, 1]))
         if channels > depth:
-            shortcut = self.add("Pad", shortcut, np.array([0, 0, 0, 0, 0, channels - depth, 0, 0]))
+            # Unlike Pad, a convolution keeps ONNX Runtime in its fast layout, where it fuses the later sums.
+            shortcut = self.add("Conv", shortcut, np.eye(channels, depth, dtype=np.float32)[..., None, None])
         return self.add("Relu", self.add("Add", branch, shortcut))
 
     def serialised(self, output: str) -> bytes:

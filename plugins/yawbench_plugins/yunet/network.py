@@ -1,6 +1,7 @@
 """One pass of YuNet (Wu, Peng and Yu, 2023), and the decoding of its outputs."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from yawbench import Array, Floats, Image
 from yawbench.toolkit.networks import Network
+from yawbench.toolkit.transforms import Affine
 
 STRIDES = (8, 16, 32)
 
@@ -30,9 +32,10 @@ class Detections:
     def __add__(self, other: "Detections") -> "Detections":
         return Detections(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def mapped(self, scale: float | Floats, shift: float | Floats) -> "Detections":
-        """The same faces after each point is scaled, then shifted."""
-        return Detections(self.centres * scale + shift, self.sizes * scale, self.keypoints * scale + shift, self.scores)
+    def mapped(self, similarity: Affine) -> "Detections":
+        """The same faces in another picture's pixels."""
+        sizes = self.sizes * similarity.scale
+        return Detections(similarity(self.centres), sizes, similarity(self.keypoints), self.scores)
 
     def overlaps(self, index: int) -> Floats:
         """The area (n,) that each box shares with box `index`, as a share of the smaller one's."""
@@ -62,18 +65,25 @@ class YuNetwork:
         """Every candidate with at least that score, in the image's pixels and before any is suppressed."""
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        return decode(self.network(padded.transpose(2, 0, 1)[None, ::-1]), padded.shape[1], threshold)
+        outputs = self.network(np.array([cv2.split(padded)[::-1]], np.float32))
+        return decode(outputs, _cells(*padded.shape[:2]), threshold)
 
 
-def decode(outputs: list[Array], width: int, threshold: float) -> Detections:
-    """Read the twelve outputs (class, objectness, box and keypoints at three strides) for an input of that width."""
-    parts = []
-    for level, stride in enumerate(STRIDES):
-        classes, objectness, boxes, keypoints = (output[0] for output in outputs[level::3])
-        scores = np.sqrt(np.maximum(classes * objectness, 0))[:, 0]
-        (found,) = np.nonzero(scores >= threshold)
-        cells = np.stack(np.divmod(found, width // stride)[::-1], axis=1)
-        centres, sizes = cells + boxes[found, :2], np.exp(boxes[found, 2:])
-        points = cells[:, None] + keypoints[found].reshape(-1, 5, 2)
-        parts.append((centres * stride, sizes * stride, points * stride, scores[found]))
-    return Detections(*map(np.concatenate, zip(*parts, strict=True)))
+def decode(outputs: list[Array], cells: Floats, threshold: float) -> Detections:
+    """Read the twelve outputs: class, objectness, box and keypoints, each at the three strides."""
+    classes, objectness, boxes, keypoints = (np.concatenate(outputs[i : i + 3], axis=1)[0] for i in (0, 3, 6, 9))
+    scores = np.sqrt(np.maximum(classes * objectness, 0))[:, 0]
+    (found,) = np.nonzero(scores >= threshold)
+    corners, strides, boxes = cells[found, :2], cells[found, 2:], boxes[found]
+    points = corners[:, None] + keypoints[found].reshape(-1, 5, 2) * strides[:, None]
+    return Detections(corners + boxes[:, :2] * strides, np.exp(boxes[:, 2:]) * strides, points, scores[found])
+
+
+@lru_cache(maxsize=8)
+def _cells(height: int, width: int) -> Floats:
+    """The x, y and stride (n, 3) of each cell of the outputs, in their order."""
+    levels = []
+    for stride in STRIDES:
+        y, x = np.mgrid[:height:stride, :width:stride].reshape(2, -1)
+        levels.append(np.column_stack([x, y, np.full(len(x), float(stride))]))
+    return np.concatenate(levels)

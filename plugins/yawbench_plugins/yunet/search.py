@@ -1,5 +1,8 @@
 """Which scales of a photograph YuNet looks at, and what its boxes are in our terms."""
 
+from functools import reduce
+from operator import add
+
 import cv2
 import numpy as np
 
@@ -8,9 +11,10 @@ from yawbench.toolkit.schemes import from_points
 from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.yunet.network import Detections, YuNetwork
 
-_SIDES = (192, 768, 2304)
+_SIDES = (192, 384, 960, 2304)
 """The picture's longer side in each pass. One pass sees faces from about 10 to 300 pixels high."""
 _MOST_ENLARGEMENT = 2.0
+_LEANS = (0.0, -40.0, 40.0)
 _HINT = 0.35
 """A score that is worth a closer look."""
 _CLEAR_HEIGHT, _BEST_HEIGHT = 48.0, 96.0
@@ -18,23 +22,24 @@ _CLEAR_HEIGHT, _BEST_HEIGHT = 48.0, 96.0
 
 
 def search(network: YuNetwork, image: Image, threshold: float, thorough: bool) -> Detections:
-    """The faces of an image. A portrait ends with the first pass, since all that it hints at is large and sure."""
+    """The faces of an image, from coarse to fine. The search ends early once all that a pass hints at is clear."""
     longer = max(image.shape[:2])
-    scales = sorted({_SIDES[0] / longer} | {min(side / longer, _MOST_ENLARGEMENT) for side in _SIDES[1:]})
-    scales = [scale for scale in scales if scale >= _SIDES[0] / longer]
-    found = _look(network, image, scales[0], min(_HINT, threshold))
-    clear = (found.scores >= threshold) & (found.sizes[:, 1] * scales[0] >= _CLEAR_HEIGHT)
-    if len(found) and clear.all() and not thorough:
+    first = _SIDES[0] / longer
+    passes, priorities = [], []
+    for scale in sorted({max(min(side / longer, _MOST_ENLARGEMENT), first) for side in _SIDES}):
+        hints = _look(network, image, Affine.similarity(scale), min(_HINT, threshold))
+        heights, sure = hints.sizes[:, 1] * scale, hints.scores >= threshold
+        passes.append(hints[sure])
+        priorities.append((hints.scores - 0.05 * np.abs(np.log2(heights / _BEST_HEIGHT)))[sure])
+        if len(hints) and (sure & (heights >= _CLEAR_HEIGHT)).all() and not thorough:
+            break
+    found = passes[0] if len(passes) == 1 else reduce(add, passes).distinct(np.concatenate(priorities))
+    if len(found):
         return found
-    found = found[found.scores >= threshold]
-    seen_at = found.sizes[:, 1] * scales[0]
-    for scale in scales[1:]:
-        more = _look(network, image, scale, threshold)
-        found, seen_at = found + more, np.concatenate([seen_at, more.sizes[:, 1] * scale])
-    if not len(found):
-        # A face that overflows the frame shows only with room around it.
-        return _look(network, image, scales[0] / 2, threshold, margin=_SIDES[0] // 4)
-    return found.distinct(found.scores - 0.05 * np.abs(np.log2(seen_at / _BEST_HEIGHT)))
+    # A face that overflows the frame shows only with room around it, and one that leans far only when set upright.
+    views = (Affine.similarity(first * 2 / 3, lean) for lean in _LEANS)
+    found = reduce(add, (_look(network, image, view, threshold, margin=32) for view in views))
+    return found.distinct(found.scores)
 
 
 def faces(found: Detections) -> list[Face]:
@@ -52,10 +57,10 @@ def standard_box(centre: Floats, size: Floats, keypoints: Floats) -> Box:
     return Box.square(centre[0] - 0.19 * dx, centre[1] + 0.09 * height + 0.37 * dy, 0.37 * height + 0.56 * width)
 
 
-def _look(network: YuNetwork, image: Image, scale: float, threshold: float, margin: int = 0) -> Detections:
-    """One pass over the image at `scale`, with a black `margin`, in the image's own pixels."""
-    shift = margin + (scale - 1) / 2
-    width, height = (max(round(side * scale), 1) + 2 * margin for side in image.shape[1::-1])
-    seen = Affine.similarity(scale, shift=np.full(2, shift)).warp(image, (width, height), cv2.BORDER_CONSTANT)
-    found = network(seen, threshold)
-    return found.distinct(found.scores).mapped(1 / scale, -shift / scale)
+def _look(network: YuNetwork, image: Image, view: Affine, threshold: float, margin: int = 0) -> Detections:
+    """One pass over the image, scaled and turned by `view` about its middle, in the image's own pixels."""
+    sides = np.array(image.shape[1::-1])
+    size = np.maximum(np.round(sides * view.scale), 1) + 2 * margin
+    view = Affine.similarity(shift=(size - 1) / 2 - view((sides - 1) / 2)) @ view
+    found = network(view.warp(image, (int(size[0]), int(size[1])), cv2.BORDER_CONSTANT), threshold)
+    return found.distinct(found.scores).mapped(view.inverse)

@@ -109,3 +109,7 @@ def test_a_face_without_keypoints_gets_them_from_the_finder(yunet, portrait):
     assert np.abs(own.points - found.points).max() < 0.07 * face.box.width
     with pytest.raises(FaceFailure, match="no five points"):
         FivePointAligner().align(portrait, Face(Box(0, 0, 60, 60)), Pose())
+
+
+def test_a_profile_that_looks_far_up_is_found(yunet, data):
+    assert len(yunet.detect(load_image(data / "cfp/Data/Images/232/profile/02.jpg"))) == 1
