@@ -12,6 +12,7 @@ REACH = 4
 _SETTLED_SHARE = 0.95
 _FLAT = 1.0
 LANES = 64
+"""Room for a view's points side by side. A fixed number lets the compiler use vector instructions."""
 
 
 @njit(cache=True, fastmath=True)
@@ -47,13 +48,10 @@ def normalised(profiles: Floats) -> Floats:
 @njit(cache=True, fastmath=True)
 def desired_movements(
     grey: Floats, points: Array, neighbours: Array, seen: Mask, means: Floats, precisions: Floats
-) -> tuple[Array, float]:
-    """§4.4.3: the move (n,) to each point's best sub-profile, and their mean Mahalanobis distance.
-
-    `means` and `precisions` are one level's, `in_lanes`.
-    """
+) -> Array:
+    """§4.4.3: the move (n,) to each point's best sub-profile. `means` and `precisions` are one level's, `in_lanes`."""
     lines = derivative_profiles(grey, points, neighbours, LENGTH + 2 * REACH)
-    moves, total = np.zeros(len(points), np.complex128), 0.0
+    moves = np.zeros(len(points), np.complex128)
     columns = np.zeros((LENGTH + 2 * REACH) * LANES, np.float32)
     for i in range(len(points)):
         for k in range(LENGTH + 2 * REACH):
@@ -65,8 +63,7 @@ def desired_movements(
             for shift in range(2 * REACH + 1):
                 best = shift if distances[shift, i] < distances[best, i] else best
             moves[i] = (best - REACH) * _normal(points, neighbours, i)
-            total += distances[best, i]
-    return moves, total / np.count_nonzero(seen)
+    return moves
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -133,17 +130,16 @@ def update_shape(wanted: Array, current: Array, mean: Array, modes: Array, limit
 @njit(cache=True)
 def search_level(
     grey: Floats, points: Array, profile_model: tuple[Array, ...], shape_model: tuple[Array, ...], iterations: int
-) -> tuple[Array, float]:
+) -> Array:
     """Move and constrain the points until they settle. The models are the two steps' own arguments."""
     neighbours, seen, means, precisions = profile_model
     current, mean, modes, limits, weights = shape_model
-    distance = 0.0
     for _ in range(iterations):
-        moves, distance = desired_movements(grey, points, neighbours, seen, means, precisions)
+        moves = desired_movements(grey, points, neighbours, seen, means, precisions)
         points = update_shape(points + moves, current, mean, modes, limits, weights)
         if has_converged(moves):
             break
-    return points, distance
+    return points
 
 
 @njit(cache=True)

@@ -19,16 +19,20 @@ _EDGE_REACH = 0.08 * FACE
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A view's points (n, 2) in the window, and how well the picture there matches: higher is better."""
+    """A view's points (n, 2) in the window, before the search and after it.
+
+    `likelihood` is the 2D templates' mean log ratio. The Mahalanobis distance can't serve: a blank wall has a low one.
+    """
 
     view: ViewModel
+    start: Floats
     points: Floats
     likelihood: float
 
     @property
     def std_diff(self) -> float:
-        """StddiffX (eq. 25 and 26): how unevenly the points moved. A shift of the whole shape counts for nothing."""
-        return float(np.sqrt((self.points - self.view.start).var(axis=0).mean()))
+        """StddiffX (eq. 25 and 26)."""
+        return float((self.points - self.start).std())
 
 
 def initial_shape(view: ViewModel, edge: float | None) -> Floats:
@@ -38,27 +42,26 @@ def initial_shape(view: ViewModel, edge: float | None) -> Floats:
 
 
 def search_profiles(window: Window, view: ViewModel, start: Floats, levels: Iterable[int], iterations: int) -> Fit:
-    """§4.4 and §4.5. The likelihood is minus half the mean Mahalanobis distance beyond that of a true point."""
+    """The published search (§4.4, §4.5)."""
     points, mean, modes = _complex(start), _complex(view.shape.mean), _complex(view.shape.modes)
-    shape, distance = (mean.copy(), mean, modes, _LIMIT * view.shape.deviations, view.shape.weights), 0.0
+    shape = mean.copy(), mean, modes, _LIMIT * view.shape.deviations, view.shape.weights
     for level in levels:
         grey, model = window.levels[level], view.profile_models[level]
-        points, distance = profiles.search_level(grey, points / 2**level, model, shape, iterations)
-        points = points * 2**level
-    return Fit(view, points.view(np.float64).reshape(-1, 2), (profiles.LENGTH - distance) / 2)
+        points = 2**level * profiles.search_level(grey, points / 2**level, model, shape, iterations)
+    found = points.view(np.float64).reshape(-1, 2)
+    return Fit(view, start, found, _match_templates(window, view, found / 2, 1, _SPREADS[-1])[2])
 
 
 def search_patches(window: Window, view: ViewModel, start: Floats, levels: Iterable[int], iterations: int) -> Fit:
-    """Each point pulls as surely as its template places it. The likelihood is the templates' mean log ratio."""
+    """The search by 2D templates, in which each point pulls as hard as its template is sure."""
     points, likelihood = start, 0.0
     for level in levels:
         points = points / 2**level
         for spread in _SPREADS[:iterations]:
-            found = patches.likely_places(window.channels(level), points, view.seen, view.templates[level], spread)
-            points = most_probable_shape(view, points, *found[:2])
-            likelihood = float((found[2] + view.biases[level])[view.seen].mean())
+            places, whiteners, likelihood = _match_templates(window, view, points, level, spread)
+            points = most_probable_shape(view, points, places, whiteners)
         points = points * 2**level
-    return Fit(view, points, likelihood)
+    return Fit(view, start, points, likelihood)
 
 
 def most_probable_shape(view: ViewModel, current: Floats, places: Floats, whiteners: Floats) -> Floats:
@@ -73,6 +76,15 @@ def most_probable_shape(view: ViewModel, current: Floats, places: Floats, whiten
     wanted = np.concatenate([(whiteners @ places[..., None]).ravel(), 1e-2 * current.ravel()])
     prior = np.diag(np.r_[np.zeros(4), np.full(len(modes), _STIFFNESS)])
     return np.asarray(basis @ np.linalg.solve(rows.T @ rows + prior, wanted @ rows))
+
+
+def _match_templates(
+    window: Window, view: ViewModel, points: Floats, level: int, spread: float
+) -> tuple[Floats, Floats, float]:
+    places, whiteners, responses = patches.likely_places(
+        window.channels(level), points, view.seen, view.templates[level], spread
+    )
+    return places, whiteners, float((responses + view.biases[level])[view.seen].mean())
 
 
 def _complex(points: Floats) -> Array:

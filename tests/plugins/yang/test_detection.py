@@ -1,0 +1,69 @@
+import cv2
+import numpy as np
+import pytest
+
+from yawbench import Box, Face, load_dataset
+from yawbench.toolkit.transforms import grey
+from yawbench_plugins.yang.boosting.pyramid import overlaps
+from yawbench_plugins.yang.detector import BoostedDetector, BoostedPose
+
+MODELS = ["adaboost-discrete", "adaboost-real"]
+
+
+def overlap(faces, box):
+    boxes = np.array([[*face.box.centre, face.box.width] for face in faces]).reshape(-1, 3)
+    return overlaps(boxes, np.array([*box.centre, box.width]))[0].max(initial=0)
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    samples = load_dataset("generated", people=2, yaws=[-90, -45, 45, 90]).samples
+    return [(sample.source.load(), sample.labels) for sample in samples]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_generated_faces_get_the_standard_box_and_the_right_side(drawn, model):
+    detector = BoostedDetector(model=model)
+    assert np.mean([overlap(detector.detect(image), labels.box) > 0.6 for image, labels in drawn]) >= 0.85
+    ranges = [(BoostedPose(detector=detector).estimate(i, Face(l.box)).yaw_range, l.yaw) for i, l in drawn]  # noqa: E741
+    assert np.mean([low <= yaw <= high for (low, high), yaw in ranges]) >= 0.85
+
+
+@pytest.mark.parametrize(
+    "recolour",
+    [lambda i: np.dstack([grey(i)] * 3), lambda i: i * (0.6, 0.9, 1), lambda i: i * 0.3],
+    ids=["grey", "blue cast", "dark"],
+)
+def test_the_skin_mask_loses_no_face(drawn, recolour):
+    for image, labels in drawn:
+        changed = recolour(image).astype(np.uint8)
+        with_mask, without = (overlap(BoostedDetector(skin=s).detect(changed), labels.box) for s in (True, False))
+        assert with_mask >= without - 0.1
+
+
+def test_a_grey_face_beside_a_coloured_one_is_found(drawn):
+    image, labels = next(pair for pair in drawn if pair[1].yaw == 0)
+    beside = Box(labels.box.x + image.shape[1], labels.box.y, labels.box.width, labels.box.height)
+    faces = BoostedDetector().detect(np.hstack([image, np.dstack([grey(image)] * 3)]))
+    assert min(overlap(faces, labels.box), overlap(faces, beside)) > 0.6
+
+
+@pytest.mark.parametrize("zoom", [0.25, 8])
+def test_thumbnails_and_large_photographs(drawn, zoom):
+    image, labels = next(pair for pair in drawn if pair[1].yaw == 0)
+    faces = BoostedDetector().detect(cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
+    assert overlap(faces, Box.square(*np.multiply(labels.box.centre, zoom), labels.box.width * zoom)) > 0.6
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (14, 14), (15, 16), (3, 900), (900, 17), (200, 200)])
+def test_a_plain_image_of_any_shape_has_no_face(shape):
+    assert BoostedDetector().detect(np.full((*shape, 3), (200, 150, 130), np.uint8)) == []
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_real_faces_are_found_and_backgrounds_raise_few_alarms(data, model):
+    detector = BoostedDetector(model=model)
+    faces = load_dataset(data / "pointing04", "validation").samples[::2]
+    assert np.mean([overlap(detector.detect(s.source.load()), s.labels.box) > 0.4 for s in faces]) >= 0.96
+    backgrounds = load_dataset(data / "backgrounds", "validation").samples
+    assert np.mean([len(detector.detect(s.source.load())) for s in backgrounds]) <= 0.2
