@@ -20,8 +20,8 @@ class FaceFailure(Exception):
     """
 
     def __init__(self, reason: str, stage: str = "") -> None:
-        super().__init__(reason, stage)
-        self.reason = reason
+        self.reason = str(reason)  # a caught exception is a natural thing to pass, and could not be cached
+        super().__init__(self.reason, stage)
         self.stage = stage
 
     def __str__(self) -> str:

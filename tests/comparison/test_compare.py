@@ -173,3 +173,10 @@ def test_no_other_data_stands_in_for_what_is_missing(settings, message):
 def test_an_array_that_is_no_image_is_refused():
     with pytest.raises(yb.YawbenchError, match="RGB array"):
         yb.Pipeline.load(toys.TABLE, plugins=toys).probe.trace(np.zeros((16, 16, 3)))
+
+
+def test_the_run_that_gave_the_thresholds_is_not_replaced(tmp_path):
+    manifest, out = toys.photographs(tmp_path), tmp_path / "out"
+    toys.compare(manifest, out=out)
+    with pytest.raises(yb.YawbenchError, match="that --thresholds names"):
+        toys.compare(manifest, out=out, thresholds=out)

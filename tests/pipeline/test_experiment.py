@@ -129,6 +129,7 @@ def test_paths_are_relative_to_where_they_were_written(load, tmp_path, monkeypat
         ("[pipeline.x]", "Did you mean 'pipelines'"),
         ("[data]\nprotocol = 3", "data.protocol"),
         ('[data]\npath = "C:\\Users\\x"', "forward slashes"),
+        ('[data]\npath =\xa0"x"', r"The line is 'path =.xa0"),
         ("[[", "not valid TOML.*line 7|not valid TOML.*end of document"),
     ],
 )
@@ -144,6 +145,25 @@ def test_a_mistake_names_the_file_the_key_and_the_way_out(load, text, message):
 def test_a_mistaken_override_is_named(load, setting, message):
     with pytest.raises(yb.YawbenchError, match=message):
         load("", setting)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("{use=toy,shift=1.5}", {"use": "toy", "shift": 1.5}),
+        ("[asm, { use = five-point , fast = true }, [1,2]]", ["asm", {"use": "five-point", "fast": True}, [1, 2]]),
+        ('["a,b", my models/é.npz, C:\\x]', ["a,b", "my models/é.npz", "C:\\x"]),
+        ("{subject}_{view}.png", "{subject}_{view}.png"),
+        ("007", "007"),
+    ],
+)
+def test_a_word_in_an_override_needs_no_quotes_at_any_depth(text, value):
+    assert parse_overrides([f"key={text}"]) == {"key": value}
+
+
+@given(st.text("[]{}=,\"'\\ a1.\n#", max_size=12))
+def test_any_text_is_some_value(text):
+    assert list(parse_overrides([f"key={text}"])) == ["key"]
 
 
 def test_a_huge_grid_is_refused_before_it_is_built(load):

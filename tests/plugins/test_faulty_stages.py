@@ -89,3 +89,11 @@ def test_a_file_offers_its_stages_beside_its_pipelines(tmp_path):
         "@yawbench.hookimpl\ndef yawbench_pipelines():\n    return {'mine': {'extends': 'frontal', 'pose': 'mine'}}"
     )
     assert yb.Pipeline.load("mine", plugins=tmp_path / "mine.py").probe.pose.name == "mine"
+
+
+def test_an_exception_may_be_given_as_the_reason(tmp_path):
+    class Wraps(toys.ToyPose):
+        def estimate(self, image, face):
+            raise yb.FaceFailure(ValueError("singular"))
+
+    assert {miss.reason for miss in toys.compare(toys.photographs(tmp_path), {"pose": Wraps}).misses} == {"singular"}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from yawbench import YawbenchError
+import toys
+from yawbench import YawbenchError, diagnose
 from yawbench.report.folder import check_folder, publishing
 
 
@@ -91,7 +92,7 @@ with publishing(pathlib.Path(sys.argv[1])) as staging:
     assert subprocess.run([sys.executable, "-c", script, out], check=False).returncode == 9
     publish(out, {"metrics.csv": "new"})
     assert contents(out) == {"metrics.csv": "new"}
-    assert sorted(path.name for path in (out / ".yawbench").iterdir() if path.name != "lock") == ["files.json"]
+    assert {path.name for path in (out / ".yawbench").iterdir()} - {"lock"} == {"files.json", "kind"}
 
 
 def test_a_moved_folder_is_still_ours_and_a_list_cannot_reach_outside_it(out):
@@ -111,3 +112,11 @@ def test_nothing_is_written_through_a_link(tmp_path):
     with pytest.raises(YawbenchError, match="scores is in the way"):
         publish(tmp_path / "out", {"scores/a": "new"})
     assert not list((tmp_path / "big").iterdir())
+
+
+def test_one_command_never_replaces_what_another_wrote(tmp_path):
+    manifest = toys.photographs(tmp_path / "data")
+    toys.compare(manifest, out=tmp_path / "out")
+    with pytest.raises(YawbenchError, match="holds a comparison"):
+        diagnose(data=manifest, pipelines=[toys.TABLE], plugins=toys, jobs=1, out=tmp_path / "out")
+    assert (tmp_path / "out/scores/toy.npy").exists()

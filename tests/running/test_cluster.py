@@ -20,7 +20,8 @@ pytestmark = pytest.mark.xdist_group("cluster")
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
-    environment = os.environ | {"PYTHONPATH": str(Path(toys.__file__).parent), "TOY_LOG": str(folder / "calls.log")}
+    search = os.pathsep.join(filter(None, [str(Path(toys.__file__).parent), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": search, "TOY_LOG": str(folder / "calls.log")}
 
     def start(*arguments):
         common = ["--host", "127.0.0.1", "--scheduler-file", "scheduler.json", "--no-dashboard"]
@@ -31,25 +32,30 @@ def cluster(tmp_path_factory):
     try:
         with Client(scheduler_file=str(folder / "scheduler.json"), timeout=90) as client:
             client.wait_for_workers(2, timeout=90)
-        yield json.loads((folder / "scheduler.json").read_text())["address"], processes[1], folder / "calls.log"
+        yield json.loads((folder / "scheduler.json").read_text())["address"], processes, folder / "calls.log"
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_run_survives_the_death_of_a_worker_with_the_same_figures(tmp_path, cluster):
-    address, worker, log = cluster
-    manifest = toys.photographs(tmp_path, people=40, orders={(0, 90): toys.BLANK})
-
-    def kill_midway():
+def kill_midway(process, log):
+    def watch():
         for _ in range(3000):
-            if log.exists() and log.read_text().count("detector") > 40:
-                return worker.kill()
+            if log.read_text().count("detector") > 40:
+                return process.kill()
             time.sleep(0.02)
         return None
 
-    threading.Thread(target=kill_midway, daemon=True).start()
+    log.write_text("")
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def test_a_run_survives_the_death_of_a_worker_with_the_same_figures(tmp_path, cluster):
+    address, (_, worker, _), log = cluster
+    manifest = toys.photographs(tmp_path, people=40, orders={(0, 90): toys.BLANK})
+
+    kill_midway(worker, log)
     spread = toys.compare(manifest, overrides={"detector.seconds": 0.01}, scheduler=address, cache=False)
     assert worker.poll() == -9
     assert toys.figures(spread) == toys.figures(toys.compare(manifest))
@@ -75,3 +81,12 @@ def test_a_worker_says_what_it_lacks(tmp_path, cluster, monkeypatch):
     dataset.samples[0].source.path.rename("moved")
     with pytest.raises(yb.YawbenchError, match=r"On the worker at .*p0_0\.png"):
         toys.compare(dataset, **settings)
+
+
+def test_the_loss_of_the_scheduler_is_a_message(tmp_path, cluster):
+    """It ends the cluster, and so comes last."""
+    address, (scheduler, _, _), log = cluster
+    kill_midway(scheduler, log)
+    manifest = toys.photographs(tmp_path, people=60)
+    with pytest.raises(yb.YawbenchError, match="scheduler has gone"):
+        toys.compare(manifest, overrides={"detector.seconds": 0.02}, scheduler=address, cache=False)

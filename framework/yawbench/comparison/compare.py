@@ -66,17 +66,19 @@ class Comparison:
         sources = [experiment.data, *experiment.data.distractor_sources()]
         lines = [f"Would fetch {data}, and only then check it." for one in sources if (data := one.to_fetch(registry))]
         if not lines:
-            study, _ = self._study(experiment, registry)
+            study = self._study(experiment, registry)
             lines, downloads = study.outline(), check_ready([*stages, *study.yaw_stages], fetch=False)
         lines += [line for pipeline in experiment.pipelines for line in _outline(pipeline)]
         lines += [f"Would fetch {download.file} ({download.terms}) from {download.url}" for download in downloads]
+        if self.scheduler:
+            lines.append(f"Would run on the cluster at {self.scheduler}, which a dry run does not contact.")
         return "\n".join([*lines, f"Would write to {self.out}." if self.out else "Would write nothing."])
 
     def run(self) -> Result:
         registry, runner, experiment = self._settings()
         stages = [stage for pipeline in experiment.pipelines for stage in pipeline.stages()]
         check_ready(stages, fetch=False)
-        study, analysis = self._study(experiment, registry)
+        study, analysis = self._study(experiment, registry), self._analysis(experiment)
         check_ready([*stages, *study.yaw_stages])
         study = study.with_yaws(runner)
         picture = study.picture if self.show_faces or study.dataset.generated else None
@@ -96,18 +98,21 @@ class Comparison:
         if experiment.data.path is None and experiment.data.reader is None:
             experiment = replace(experiment, data=experiment.data.model_copy(update={"reader": DEFAULT_DATA}))
         if self.out is not None:
-            check_output(Path(self.out), several(self.exports))
+            check_output(Path(self.out), several(self.exports), self._analysis(experiment))
         return registry, runner, experiment
 
-    def _study(self, experiment: Experiment, registry: Registry) -> tuple[Study, Analysis]:
-        study = Study.of(experiment, registry, self.blame, self.allow_training_subjects)
+    def _analysis(self, experiment: Experiment) -> Analysis:
         by = list(dict.fromkeys([*experiment.by, *several(self.by)]))
-        analysis, probes = Analysis(by, Path(self.thresholds) if self.thresholds else None), sides(study.protocol)[1]
+        return Analysis(by, None if self.thresholds is None else Path(self.thresholds))
+
+    def _study(self, experiment: Experiment, registry: Registry) -> Study:
+        study = Study.of(experiment, registry, self.blame, self.allow_training_subjects)
+        analysis, probes = self._analysis(experiment), sides(study.protocol)[1]
         names = [pipeline.name for pipeline in experiment.pipelines]
         check_analysis(analysis, names, {column for probe in probes for column in probe.columns})
-        for column in by:
+        for column in analysis.by:
             check_values(column, {probe.columns.get(column, "") for probe in probes} - {""})
-        return study, analysis
+        return study
 
 
 def compare(experiment: PathName | None = None, **settings: Any) -> Result:

@@ -17,6 +17,7 @@ from yawbench.progress import track
 from yawbench.report.folder import check_folder, publishing
 
 _READER, _MANIFEST = "generated", "manifest.csv"
+_KIND = "a dataset"
 
 
 def generate(out: str | os.PathLike[str], protocol: str = "frontal", split: str | None = None, **options: Any) -> Path:
@@ -34,8 +35,8 @@ def generate(out: str | os.PathLike[str], protocol: str = "frontal", split: str 
         raise YawbenchError(unknown("protocol", protocol, dataset.protocols))
     roles = dict.fromkeys(chosen.gallery, "gallery") | dict.fromkeys(chosen.probes, "probe")
     names = {sample: f"{sample.key}.png" for sample in dataset.samples if sample in roles}
-    check_folder(folder, [_MANIFEST, *names.values()])
-    with publishing(folder) as staging:
+    check_folder(folder, [_MANIFEST, *names.values()], _KIND)
+    with publishing(folder, _KIND) as staging:
         written = [_written(s, staging / names[s], roles[s]) for s in track(names, "Generating")]
         write_manifest(staging / _MANIFEST, written)
     return folder / _MANIFEST

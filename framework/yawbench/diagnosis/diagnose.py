@@ -10,7 +10,7 @@ import numpy as np
 from yawbench.datasets.model import Dataset
 from yawbench.diagnosis.figures import Grouping, measure, summarise
 from yawbench.diagnosis.findings import find
-from yawbench.diagnosis.output import FILES
+from yawbench.diagnosis.output import FILES, KIND
 from yawbench.diagnosis.result import Diagnosis, Examined
 from yawbench.errors import YawbenchError
 from yawbench.evaluation.groups import BINNED, check_columns
@@ -58,7 +58,7 @@ def diagnose(
         )
     runner = Runner(jobs, scheduler, cache)
     if out is not None:
-        check_folder(Path(out), FILES)
+        check_folder(Path(out), FILES, KIND)
     dataset, by = loaded.dataset(registry), list(dict.fromkeys([*loaded.by, *several(by)]))
     check_columns(by, {column for sample in dataset.samples for column in sample.columns})
     grouping, chains = Grouping.of(dataset, by), {pipeline.name: pipeline.probe for pipeline in loaded.pipelines}

@@ -12,6 +12,7 @@ from yawbench.report.folder import publishing
 from yawbench.report.terminal import show_notes, show_sheets
 from yawbench.tables import write_table
 
+KIND = "a diagnosis"
 FILES = ("metrics.csv", "faces.csv", "confusion.csv", "configuration.json", "report.html")
 _FACE_METRICS = ("detection_rate", "false_alarms", "box_overlap", "pose_yaw_mae", "yaw_mae", "nme")
 _FACE_COLUMNS = (
@@ -34,7 +35,7 @@ def show(diagnosis: Diagnosis) -> None:
 
 
 def write(diagnosis: Diagnosis, out: Path, report: bool) -> None:
-    with publishing(out) as folder:
+    with publishing(out, KIND) as folder:
         write_metrics(folder / "metrics.csv", diagnosis.rows)
         write_table(folder / "faces.csv", _FACE_COLUMNS, _faces(diagnosis))
         if len(diagnosis.grouping.views) > 1:

@@ -2,11 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from yawbench.errors import YawbenchError, unknown
 from yawbench.evaluation.groups import ALL
 from yawbench.evaluation.inputs import Analysis
 from yawbench.tables import read_table
+
+
+def check_kept(analysis: Analysis, out: Path) -> None:
+    """If the results replaced the thresholds' run, the same command would next apply thresholds set on its own data."""
+    if analysis.thresholds and analysis.thresholds.resolve() in (out.resolve(), out.resolve() / "metrics.csv"):
+        raise YawbenchError(
+            f"The results would replace the run in {out} that --thresholds names. Choose another --out."
+        )
 
 
 def fixed_thresholds(analysis: Analysis, names: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -1,5 +1,6 @@
 """Reading TOML files and `--set` values, and saying where a mistake in them lies."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from yawbench.stages.options import FileText
 
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 32
+_WORD = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?P<bare>[^\s,=\[\]{}"'][^,=\[\]{}]*)(?P<key>=)?""")
 
 
 class Mistake(YawbenchError):
@@ -62,16 +64,15 @@ def read_toml(file: Path) -> dict[str, Any]:
             raise YawbenchError(f"{file} is not a TOML file. A folder or a manifest goes after --data.")
         if file.stat().st_size > MAX_FILE_BYTES:
             raise YawbenchError(f"{file} is larger than {MAX_FILE_BYTES >> 20} MB, the limit for a TOML file.")
-        table: dict[str, Any] = _remembering(tomllib.loads(file.read_text(encoding="utf-8-sig")), file, 0)
+        text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise YawbenchError(f"Can't read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise YawbenchError(f"{file} is not UTF-8 text: save it as UTF-8.") from None
+    try:
+        table: dict[str, Any] = _remembering(tomllib.loads(text), file, 0)
     except (ValueError, RecursionError) as error:
-        hint = (
-            " Write a path with forward slashes, or in 'single quotes'." if re.search("escaped|hex", str(error)) else ""
-        )
-        raise YawbenchError(f"{file} is not valid TOML: {error}.{hint}") from None
+        raise YawbenchError(f"{file} is not valid TOML: {error}.{_hint(str(error), text)}") from None
     return table
 
 
@@ -116,13 +117,27 @@ def merged(base: Any, change: Any) -> Any:
     return {**base, **{key: merged(base.get(key), value) for key, value in change.items()}}
 
 
+def _hint(error: str, text: str) -> str:
+    """The line at fault, in which a pasted no-break space or a missing quote shows."""
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1][:100] if number else None
+    escapes = " Write a path with forward slashes, or in 'single quotes'." if re.search("escaped|hex", error) else ""
+    return (f" The line is {line!r}." if line else "") + escapes
+
+
 def _value(text: str) -> Any:
+    quoted = _WORD.sub(_quoted, text) if text.startswith(("[", "{")) else text
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {quoted}")["value"]
     except (ValueError, RecursionError):
-        if re.fullmatch(r"\[[^\[\]{}]*\]", text):
-            return [_value(item.strip()) for item in text[1:-1].split(",")]
         return text
+
+
+def _quoted(word: re.Match[str]) -> str:
+    """A key, a string or a number as it is, and any other word as a string."""
+    if word["key"] or not word["bare"] or _value(word[0]) != word[0]:
+        return word[0]
+    return json.dumps(word[0].strip(), ensure_ascii=False)
 
 
 def _remembering(value: Any, file: Path, depth: int) -> Any:

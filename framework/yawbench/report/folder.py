@@ -19,15 +19,20 @@ from yawbench.files import replacing
 _HIDDEN = ".yawbench"
 
 
-def check_folder(out: Path, names: Iterable[str]) -> None:
-    """Refuse a folder that can't be written, or in which one of `names` would replace something that isn't ours."""
+def check_folder(out: Path, names: Iterable[str], kind: str = "other output") -> None:
+    """Refuse a folder that can't be written, or in which one of `names` would replace something that isn't ours.
+
+    Only output of the same `kind` is replaced: a diagnosis must not cost a comparison its scores.
+    """
     with _explained(out):
         nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
         if not nearest.is_dir():
             raise YawbenchError(f"Can't write results to {out}: {nearest} is not a folder.")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise YawbenchError(f"Can't write results to {out}: no permission to write in {nearest}.")
-        ours = _ours(out)
+        ours, marker = _ours(out), out / _HIDDEN / "kind"
+        if ours and marker.is_file() and (held := marker.read_text("utf-8", "replace")) != kind:
+            raise YawbenchError(f"{out} holds {held} from another command, which would be lost. Choose another --out.")
         for name in names:
             path = out / name
             steps = (out / part for part in Path(name).parents[:-1])
@@ -40,9 +45,9 @@ def check_folder(out: Path, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def publishing(out: Path) -> Iterator[Path]:
+def publishing(out: Path, kind: str = "other output") -> Iterator[Path]:
     """Yield an empty folder. If the block succeeds, its files take the place of our earlier ones in `out`."""
-    check_folder(out, ())
+    check_folder(out, (), kind)
     hidden = out / _HIDDEN
     with _explained(out):
         out.mkdir(parents=True, exist_ok=True)
@@ -53,15 +58,17 @@ def publishing(out: Path) -> Iterator[Path]:
             new.mkdir()
             try:
                 yield new
-                _swap(out, new, old)
+                _swap(out, new, old, kind)
             finally:
                 _remove(new, old)
 
 
-def _swap(out: Path, new: Path, old: Path) -> None:
+def _swap(out: Path, new: Path, old: Path, kind: str) -> None:
     """Move our earlier files out and the new ones in, and undo it all if any move fails."""
     fresh = {path.relative_to(new).as_posix(): _stamp(path) for path in sorted(new.rglob("*")) if path.is_file()}
-    check_folder(out, fresh)
+    check_folder(out, fresh, kind)
+    with replacing(out / _HIDDEN / "kind") as marker:
+        marker.write_text(kind, encoding="utf-8")
     for name in fresh:
         (new / name).chmod(0o600)
     earlier = _ours(out)

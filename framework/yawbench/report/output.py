@@ -6,30 +6,34 @@ from dataclasses import asdict
 from pathlib import Path
 
 from yawbench.evaluation.comparisons import Comparison, Effect
+from yawbench.evaluation.inputs import Analysis
 from yawbench.evaluation.misses import Miss
 from yawbench.evaluation.result import Result
 from yawbench.evaluation.rows import write_metrics
+from yawbench.evaluation.thresholds import check_kept
 from yawbench.report.folder import check_folder, publishing
 from yawbench.report.markup import as_latex, as_markdown
 from yawbench.report.summary import main_sheets
 from yawbench.scores.exports import check_exports, write_scores
 from yawbench.tables import write_table
 
+_KIND = "a comparison"
 _TABLES = {"comparisons.csv": Comparison._fields, "effects.csv": Effect._fields, "misses.csv": Miss._fields}
 _NAMES = ("metrics.csv", *_TABLES, "configuration.json", "report.html", "table.md", "table.tex")
 
 
-def check_output(out: Path, exports: Sequence[str] = ()) -> None:
+def check_output(out: Path, exports: Sequence[str], analysis: Analysis) -> None:
     """Refuse now what `write_output` would refuse after the work."""
     check_exports(exports)
-    check_folder(out, [*_NAMES, "scores/scores.json", "figures/roc.svg", "figures/roc.pdf"])
+    check_kept(analysis, out)
+    check_folder(out, [*_NAMES, "scores/scores.json", "figures/roc.svg", "figures/roc.pdf"], _KIND)
 
 
 def write_output(result: Result, out: Path, *, report: bool = True, exports: Sequence[str] = ()) -> None:
-    check_output(out, exports)
+    check_output(out, exports, result.analysis)
     record = {"command": result.run.command, **result.run.configuration, "analysis": asdict(result.analysis)}
     configuration = json.dumps(record, indent=2, ensure_ascii=False, default=str)
-    with publishing(out) as folder:
+    with publishing(out, _KIND) as folder:
         write_metrics(folder / "metrics.csv", result.rows)
         for (name, columns), rows in zip(
             _TABLES.items(), (result.comparisons, result.effects, result.misses), strict=True

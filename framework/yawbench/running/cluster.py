@@ -1,15 +1,16 @@
 """Workers of a Dask cluster."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 from yawbench.errors import YawbenchError
 from yawbench.files import IMPORTED_AT
 from yawbench.pipeline.pipeline import check_ready
 from yawbench.progress import console
 from yawbench.running.fingerprints import Fingerprints, changed_since
-from yawbench.running.pool import Results, one_thread, work
+from yawbench.running.pool import CLUSTER_LOST, Results, one_thread, work
 from yawbench.running.shipping import unpack
 from yawbench.running.worker import Task
 
@@ -44,16 +45,27 @@ class ClusterPool:
     @property
     def size(self) -> int:
         """Asked anew each time, since a queueing system adds workers as it finds room."""
-        return max(1, sum(self._client.nthreads().values()))
+        with self._connected():
+            return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, tasks: Sequence[Task]) -> Future[Results]:
         # Dask would take the tuples among plain arguments for its own tasks.
-        future: Future[Results] = self._executor.submit(_Job(self.package, self.expected, tasks))
+        with self._connected():
+            future: Future[Results] = self._executor.submit(_Job(self.package, self.expected, tasks))
         return future
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # which kind depends on how far Dask has come in closing
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise YawbenchError(CLUSTER_LOST) from error
+            raise
 
 
 class _Job:

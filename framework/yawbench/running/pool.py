@@ -14,6 +14,8 @@ from yawbench.running.worker import Outcome, Task, Worker
 
 Results = list[list[Outcome]]
 
+CLUSTER_LOST = "The scheduler has gone, or has cancelled the work. What was finished is in the workers' cache."
+
 _THREADED = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 _local = threading.local()
 

@@ -13,7 +13,7 @@ from yawbench.pipeline.pipeline import check_ready
 from yawbench.progress import track
 from yawbench.running.fingerprints import Fingerprints
 from yawbench.running.plan import Plan
-from yawbench.running.pool import LocalPool, Pool, Results, one_thread
+from yawbench.running.pool import CLUSTER_LOST, LocalPool, Pool, Results, one_thread
 from yawbench.running.shipping import pack
 from yawbench.running.worker import Outcome, Task, Worker
 from yawbench.stages.base import Stage
@@ -106,6 +106,8 @@ def _spread(pool: Pool, tasks: deque[Task]) -> Iterator[_Part]:
             running[pool.submit(batch)] = batch
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             batch = running.pop(future)
+            if future.cancelled():
+                raise YawbenchError(CLUSTER_LOST)
             if isinstance(future.exception(), pool.crash):
                 suspects += batch
             else:

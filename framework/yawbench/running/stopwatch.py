@@ -26,7 +26,7 @@ def _loaded() -> tuple[int, int]:
 def _numba_listener() -> Any:
     from numba.core import event
 
-    class Counter(event.Listener):  # type: ignore[misc]
+    class Counter(event.Listener):
         count = 0
 
         def on_start(self, _: object) -> None:

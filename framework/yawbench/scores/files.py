@@ -52,7 +52,7 @@ def evaluate_scores(
     analysis = analysis or Analysis()
     check_analysis(analysis, [], analysis.by)
     if out is not None:
-        check_output(Path(out), exports)
+        check_output(Path(out), exports, analysis)
     sources = [*_sources([Path(file) for file in files]), *(_Source("lists", (Path(a), Path(b))) for a, b in lists)]
     found = [(s, reading) for s in dict.fromkeys(sources) for reading in _read(s, analysis.by, histogram)]
     if not found:
