@@ -30,6 +30,8 @@ _ANGLES = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.6)]).astype(np.float32)
 _SMOOTHING = 0.05
 _LIMIT = 4.0
+_NUDGES = 0.03 * FACE * np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]])[:, None]
+_COMPLEX = np.array([1, 1j])
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +142,17 @@ class Descent:
             shapes = self.moved(shapes, self.inputs(step, windows, shapes) @ step.matrix.T)
         return shapes
 
+    def best(self, window: Window, starts: Floats) -> tuple[Floats, float]:
+        """The best of the fits from `starts` (N, n, 2), with its quality."""
+        shapes = self.fit([window] * len(starts), starts)
+        qualities = self.quality([window] * len(starts), shapes)
+        return shapes[qualities.argmax()], float(qualities.max())
+
+    def settled(self, window: Window, shape: Floats) -> tuple[Floats, float]:
+        """The median of the fits from all around a shape that is nearly right, with its quality."""
+        median = np.median(self.fit([window] * len(_NUDGES), shape + _NUDGES, first=1), axis=0)
+        return median, float(self.quality([window], median[None])[0])
+
     def quality(self, windows: Sequence[Window], shapes: Floats) -> Floats:
         """How well each shape lies on a face (N,): about 1 for a good fit, and about 0 for a misfit."""
         return self.inputs(self.judge, windows, shapes) @ self.judge.matrix[0]
@@ -208,6 +221,3 @@ class Descent:
             for i, (square, kind) in enumerate(zip(squares, features.tolist(), strict=True))
         )
         return cls(ShapeModel.from_arrays(arrays, f"{prefix}."), start, drivers, steps, judge)
-
-
-_COMPLEX = np.array([1, 1j])

@@ -13,7 +13,7 @@ from yawbench.toolkit.subspace import unit
 from yawbench.toolkit.transforms import grey
 from yawbench_plugins.frontal.gabor import CROP, regions
 
-_STARTS = 0.07 * FACE * np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])[:, None]
+_STARTS = 0.1 * FACE * np.array([[x, y] for x in (-2.5, -1.2, 0, 1.2, 2.5) for y in (-0.4, 0.4)])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,8 @@ class Matcher:
 
 
 def find_eyes(finder: Descent, window: Window) -> tuple[Floats, float]:
-    """The six anchors (6, 2) in the window, from the better of several starts, and how sure they are."""
-    windows = [window] * len(_STARTS)
-    fits = finder.fit(windows, finder.start + _STARTS)
-    qualities = finder.quality(windows, fits)
-    best = np.argsort(qualities)[-3:]
-    return np.median(fits[best], axis=0), float(qualities[best].mean())
+    """The six anchors (6, 2) in the window, from the best of several starts, and how sure they are."""
+    return finder.settled(window, finder.best(window, finder.start + _STARTS)[0])
 
 
 def eye_distance(points: Floats) -> float:

@@ -28,7 +28,7 @@ class FrontalMatcher(Recognizer, Learner):
     model: ModelName = "frontal"
     min_eye_distance: float = Field(32.0, ge=0)
     """The photograph's pixels that there must be between the eyes, were the face to look at the camera."""
-    min_quality: float = Field(0.25, ge=0, le=1)
+    min_quality: float = Field(0.2, ge=0, le=1)
     """How sure the eye finder must be."""
 
     def describe(self, faces: Sequence[NormalizedFace]) -> Sequence[Array | FaceFailure]:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from yawbench import Array, Floats, Sample, TrainingRun, YawbenchError
-from yawbench.toolkit.descent import Descent, Window
+from yawbench.toolkit.descent import WINDOW, Descent, Window
 from yawbench.toolkit.descent_training import Examples, Plan, faceless, learn_descent
 from yawbench.toolkit.schemes import ANCHORS
 from yawbench.toolkit.shape3d import complete, fit_shape
 from yawbench.toolkit.subspace import lda
+from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.frontal.gabor import regions
 from yawbench_plugins.frontal.matcher import Matcher, cut, find_eyes
 
@@ -52,8 +53,19 @@ def learn_finder(run: TrainingRun, samples: Sequence[Sample], faces: Examples, d
         raise YawbenchError("The frontal matcher needs near-frontal faces with landmarks: `yawbench label` adds them.")
     assert ANCHORS.mirror is not None
     faces = faces[whole] + faces[whole].mirrored(ANCHORS.mirror)
-    plan = Plan([(size, 0.17) for size in (32, 32, 48, 56)], displacements=displacements, spread=0.08)
+    faces += squeezed(faces, run.rng(1))
+    plan = Plan([(size, 0.17) for size in (32, 32, 48, 56)], displacements=displacements, spread=0.09, ridge=0.2)
     return learn_descent(faces, faceless(run, ANCHORS.size), np.arange(ANCHORS.size), plan, run.rng(0))
+
+
+def squeezed(faces: Examples, rng: np.random.Generator) -> Examples:
+    """The same faces narrowed, so that the finder does not give up on one for its proportions."""
+    maps = [Affine(np.array([[s, 0, (1 - s) * WINDOW / 2], [0, 1, 0]])) for s in rng.uniform(0.6, 1.0, len(faces))]
+    windows = [
+        Window.of(narrow.warp(window.levels[0], (WINDOW, WINDOW)), narrow @ window.transform)
+        for narrow, window in zip(maps, faces.windows, strict=True)
+    ]
+    return Examples(windows, np.array([narrow(shape) for narrow, shape in zip(maps, faces.shapes, strict=True)]))
 
 
 def learn_projections(crops: Sequence[Array], people: Sequence[str], count: int) -> tuple[Floats, Floats]:

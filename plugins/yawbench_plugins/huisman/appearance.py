@@ -9,17 +9,37 @@ import cv2
 import numpy as np
 
 from yawbench import Array, Floats, Mask
-from yawbench.toolkit.descent import FACE, WINDOW, Descent, Window
+from yawbench.toolkit.descent import WINDOW, Descent, Window
 from yawbench.toolkit.descent_training import Examples
 from yawbench.toolkit.lighting import extend
+from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.subspace import Subspace, pca
 from yawbench.toolkit.transforms import Affine
 from yawbench.toolkit.warps import dense_map, sample, spline_weights
+from yawbench_plugins.huisman.controls import CHEEK, FOREHEAD, carried, right_half
 
-_FOREHEAD = 0.2 * FACE
-_RIM = 3
+_FAR_EAR, _FAR_EYE = 16, 43
+_FAR_SIDE = np.array(
+    [
+        [0.18, -0.57, -0.05],
+        [0.14, -0.77, 0.05],
+        [0.33, -0.5, 0.12],
+        [0.32, -0.07, 0.06],
+        [0.27, 0.2, 0.07],
+        [0.18, 0.38, 0.04],
+    ]
+)
+"""Places down the right half of the face that stay just inside its outline as it turns away."""
+_RIM = 1
 _SMOOTHING = 0.002
-_LEVELS = 127
+_LEVELS = 40
+
+
+def hull(points: Floats, rim: int) -> Mask:
+    """The pixels of a window that lie within `rim` of the convex hull of `points` (n, 2)."""
+    outline = cv2.convexHull(points.round().astype(np.int32))
+    inside = cv2.fillConvexPoly(np.zeros((WINDOW, WINDOW), np.uint8), outline, (1,))
+    return np.asarray(cv2.polylines(inside, [outline], True, (1,), 2 * rim), bool)
 
 
 def smooth_spline(source: Floats, queries: Floats) -> Floats:
@@ -29,17 +49,32 @@ def smooth_spline(source: Floats, queries: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """The shape-free frame of a view: its mean shape in a window, and the pixels that count as face."""
+    """The shape-free frame of a view: the pixels that count as face, under the landmarks `reference` in a window.
+
+    Those are the mean of the view's most frontal faces. Its mean of all would leave the far side no pixels.
+    """
 
     descent: Descent
+    reference: Floats
+
+    @cached_property
+    def controls(self) -> Floats:
+        """Weights (m, n) for the points that steer the warp: the visible landmarks, and of 68, places around them."""
+        visible = self.descent.drivers.tolist()
+        landmarks = np.eye(len(self.descent.start))[visible]
+        if landmarks.shape[1] != IBUG68.size:
+            return landmarks
+        places = np.vstack([FOREHEAD, CHEEK])
+        if _FAR_EAR in visible:
+            places = np.vstack([places, right_half(places)])
+        elif _FAR_EYE in visible:
+            places = np.vstack([places, _FAR_SIDE])
+        return np.vstack([landmarks, carried(places, visible)])
 
     @cached_property
     def mask(self) -> Mask:
-        """The convex hull of the visible landmarks, with the forehead above it and a thin rim."""
-        points = self.descent.start[self.descent.drivers]
-        outline = np.vstack([points, points - (0, _FOREHEAD)]).round().astype(np.int32)
-        hull = cv2.fillConvexPoly(np.zeros((WINDOW, WINDOW), np.uint8), cv2.convexHull(outline), (1,))
-        return np.asarray(cv2.dilate(hull, np.ones((3, 3), np.uint8), iterations=_RIM), bool)
+        """The convex hull of the reference's control points, and a thin rim."""
+        return hull(self.controls @ self.reference, _RIM)
 
     def shape_parameters(self, points: Floats) -> Floats:
         """The shape model's parameters (k,) for landmarks (n, 2) at any place, size and lean."""
@@ -47,13 +82,13 @@ class Patch:
         return shapes.parameters(Affine.fit_similarity(shapes.mean, points).inverse(points))
 
     def shape(self, parameters: Floats) -> Floats:
-        """The landmarks (n, 2) of those parameters, where the mean shape lies in the window."""
+        """The landmarks (n, 2) of those parameters, where the reference lies in the window."""
         return self._placement(self.descent.shapes.shape(parameters))
 
     def texture(self, window: Window, points: Floats) -> Floats:
         """The texture vector g (pixels,) under landmarks in a window, with mean 0 and variance 1."""
-        places = (self._weights @ points[self.descent.drivers].astype(np.float32))[None]
-        levels = sample(window.levels[0], places)[0].astype(np.float32)
+        places = (self._weights @ points.astype(np.float32))[None]
+        levels = np.log(sample(window.levels[0], places)[0] + np.float32(16))
         texture: Floats = (levels - levels.mean()) / (levels.std() + np.float32(1e-3))
         return texture
 
@@ -61,18 +96,17 @@ class Patch:
         """A texture stretched over landmarks in a window (§3.3), fading outwards, and where the face is."""
         canvas = np.zeros((WINDOW, WINDOW), np.float32)
         canvas[self.mask] = texture
-        drivers = self.descent.drivers
-        places = dense_map(points[drivers], self.descent.start[drivers], (WINDOW, WINDOW), smooth_spline)
+        places = dense_map(self.controls @ points, self.controls @ self.reference, (WINDOW, WINDOW), smooth_spline)
         return sample(extend(canvas, self.mask), places), sample(self.mask.astype(np.uint8), places).astype(bool)
 
     @cached_property
     def _placement(self) -> Affine:
-        return Affine.fit_similarity(self.descent.shapes.mean, self.descent.start)
+        return Affine.fit_similarity(self.descent.shapes.mean, self.reference)
 
     @cached_property
     def _weights(self) -> Floats:
         pixels = np.argwhere(self.mask)[:, ::-1].astype(float)
-        return smooth_spline(self.descent.start[self.descent.drivers], pixels).astype(np.float32)
+        return (smooth_spline(self.controls @ self.reference, pixels) @ self.controls).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +144,14 @@ class Appearance:
         return self.textures.reconstruct(self.joint.reconstruct(c)[-len(self.textures.basis) :].astype(np.float32))
 
     def arrays(self, prefix: str) -> dict[str, Array]:
-        """Its entries in a model file. The texture's modes, which are nearly all of it, take a byte a pixel."""
+        """Its entries in a model file. The texture's modes, which are nearly all of it, take under a byte a pixel."""
         basis = self.textures.basis
         levels = np.round(basis * _LEVELS / np.abs(basis).max(axis=1, keepdims=True)).astype(np.int8)
-        own = {f"{prefix}.textures.basis": levels, f"{prefix}.balance": np.array(self.balance)}
+        own = {
+            f"{prefix}.reference": self.patch.reference,
+            f"{prefix}.textures.basis": levels,
+            f"{prefix}.balance": np.array(self.balance),
+        }
         return self.textures.arrays(f"{prefix}.textures") | self.joint.arrays(f"{prefix}.joint") | own
 
     @classmethod

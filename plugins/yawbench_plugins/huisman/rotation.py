@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from yawbench import Floats
+from yawbench import Array, Floats, Mask
 from yawbench.toolkit.descent_training import regress
 from yawbench.toolkit.subspace import shrunk
 
 _SHRINKAGE = 0.02
-_COUPLING_RIDGE = 1.0
+_PERSONAL = 0.9
+_COUPLING_RIDGE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +22,18 @@ class Rotation:
     inverse: Floats
 
     @classmethod
-    def learn(cls, c: Floats, degrees: Floats) -> Self:
-        """Fit the terms to parameters (N, k) seen at these angles (N,).
+    def learn(cls, c: Floats, degrees: Floats, people: Array, own: Mask) -> Self:
+        """Fit the terms to parameters (N, k) seen at these angles (N,). `own` marks those within the view.
 
-        Of all left inverses of (cx | cy), this one is least disturbed by the residuals. The plain
+        cx and cy come mostly from how each person changes, since different people are seen at different
+        angles. Of all left inverses of (cx | cy), this one is least disturbed by the residuals: the plain
         pseudo-inverse would read much of a person's identity as an angle.
         """
-        terms = np.linalg.lstsq(_circle(degrees), c)[0]
-        residuals = c - _circle(degrees) @ terms
-        weighted = np.linalg.solve(shrunk(residuals.T @ residuals, _SHRINKAGE), terms[1:].T).T
+        circle = _circle(degrees)
+        terms = np.linalg.lstsq(_within(circle, people), _within(c, people))[0]
+        residuals = (c - circle @ terms)[own]
+        terms[0] += residuals.mean(axis=0)
+        weighted = np.linalg.solve(shrunk(np.cov(residuals.T), _SHRINKAGE), terms[1:].T).T
         return cls(terms, np.linalg.pinv(weighted @ terms[1:].T) @ weighted)
 
     def at(self, degrees: float | Floats) -> Floats:
@@ -57,3 +61,11 @@ def learn_coupling(turned: Floats, frontal: Floats) -> Floats:
 def _circle(degrees: float | Floats) -> Floats:
     radians = np.radians(degrees)
     return np.stack([np.ones_like(radians), np.cos(radians), np.sin(radians)], axis=-1)
+
+
+def _within(rows: Floats, people: Array) -> Floats:
+    """Rows less most of their person's mean. The rest keeps people with one photograph of some use."""
+    _, person, counts = np.unique(people, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), rows.shape[1]))
+    np.add.at(sums, person, rows)
+    return np.asarray(rows - _PERSONAL * (sums / counts[:, None])[person])

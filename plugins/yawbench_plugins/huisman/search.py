@@ -12,7 +12,6 @@ from yawbench_plugins.huisman.views import Side, View, Views
 
 _SHIFTS = 0.08 * FACE * np.array([[0, 0], [-1, 0], [1, 0], [0, 0]])[:, None]
 _SCALES = np.array([0.92, 1.0, 1.0, 1.2])[:, None, None]
-_NUDGES = 0.03 * FACE * np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +55,12 @@ def candidates(model: Views, pose: Pose) -> list[tuple[View, int]]:
 
 def first_fit(view: View, side: Side) -> Fit:
     """The view's best fit from its mean shape, at a few places and sizes since detectors' boxes stray."""
-    windows = [side.window] * len(_SHIFTS)
-    shapes = view.descent.fit(windows, (view.descent.start - WINDOW / 2) * _SCALES + WINDOW / 2 + _SHIFTS)
-    qualities = view.descent.quality(windows, shapes)
-    return Fit(view, side, shapes[qualities.argmax()], float(qualities.max()))
+    starts = (view.descent.start - WINDOW / 2) * _SCALES + WINDOW / 2 + _SHIFTS
+    return Fit(view, side, *view.descent.best(side.window, starts))
 
 
 def refined(model: Views, fit: Fit, yaw: float) -> Fit:
-    """Search again around a fit, in the view that serves its yaw, and take the median of what is found."""
+    """Search again around a fit, in the view that serves its yaw."""
     view, side = model.serving(yaw), Side(fit.side.original, model.scheme, -1 if yaw < 0 else 1)
     start = side.seen(fit.side.in_photograph(fit.points))
-    shapes = view.descent.fit([side.window] * len(_NUDGES), start + _NUDGES, first=1)
-    points = np.median(shapes, axis=0)
-    return Fit(view, side, points, float(view.descent.quality([side.window], points[None])[0]))
+    return Fit(view, side, *view.descent.settled(side.window, start))

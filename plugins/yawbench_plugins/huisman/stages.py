@@ -27,7 +27,14 @@ from yawbench import (
 if TYPE_CHECKING:
     from yawbench_plugins.huisman.views import Views
 
-Ranges = tuple[tuple[float, float], ...]
+
+class ViewPlan(Options):
+    """One view of a recipe."""
+
+    yaws: tuple[float, float]
+    """The lowest and highest yaw of its faces."""
+    texture_modes: int = Field(100, ge=1)
+    """The most that its appearance model keeps."""
 
 
 class AamAligner(Aligner, Learner):
@@ -36,8 +43,8 @@ class AamAligner(Aligner, Learner):
     name = "aam"
 
     class Training(Options):
-        views: Ranges = Field(((-28.0, 28.0), (17.0, 68.0)), min_length=1)
-        """Each view's lowest and highest yaw: the frontal one, then those that look to the image's right."""
+        views: tuple[ViewPlan, ...] = Field((ViewPlan(yaws=(-28, 28)), ViewPlan(yaws=(17, 68))), min_length=1)
+        """The frontal view, then those that look to the image's right."""
         scheme: Literal["ibug68", "imm58", "muct76", "webmorph189"] = "ibug68"
         """Photographs with other landmarks are left out. The normalizer needs ibug68."""
         features: Literal["grey", "gradients"] = "grey"
@@ -48,8 +55,6 @@ class AamAligner(Aligner, Learner):
         """How far those starts stray, as a standard deviation in boxes."""
         ridge: float = Field(0.2, gt=0)
         """How strongly the search is kept from fitting its own faces. Raise it for few people."""
-        texture_modes: int = Field(200, ge=1)
-        """The most that a view's appearance model keeps."""
         appearance_photographs: int = Field(1500, ge=10)
         """The most that a view's appearance model learns from, mirror images included."""
         appearance_data: tuple[str, ...] = ()
@@ -57,14 +62,15 @@ class AamAligner(Aligner, Learner):
 
         @field_validator("views")
         @classmethod
-        def _in_order(cls, views: Ranges) -> Ranges:
+        def _in_order(cls, plans: tuple[ViewPlan, ...]) -> tuple[ViewPlan, ...]:
+            views = [plan.yaws for plan in plans]
             rising = all(a[0] < b[0] and a[1] < b[1] and b[0] > 0 for a, b in pairwise(views))
             if not (rising and views[0][0] < 0 and all(low < high for low, high in views) and views[0][1] > 0):
                 raise ValueError("the first view must lie around 0°, and each later one further to the right")
-            return views
+            return plans
 
     model: ModelName = "aam"
-    min_quality: float = Field(0.3, ge=0, le=1)
+    min_quality: float = Field(0.4, ge=0, le=1)
     """A fit below this is rejected as a misfit."""
 
     def align(self, image: Image, face: Face, pose: Pose) -> Alignment:
@@ -106,7 +112,7 @@ class AamWarp(Normalizer):
         turned = turning.turn(self._aligner.views, image, alignment, self.target_yaw)
         if self.pixels == "model":
             return [turning.reconstructed(turned, alignment.pose)]
-        return [turning.warped(turned, image, alignment.pose)]
+        return [turning.warped(self._aligner.views, turned, image, alignment.pose)]
 
     def models(self) -> Sequence[Path]:
         return (self._aligner.model_path,)

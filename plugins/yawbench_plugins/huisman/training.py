@@ -1,19 +1,21 @@
 """Training the view-based model from photographs with landmarks."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from yawbench import Array, Floats, Landmarks, Mask, Scheme, TrainingRun, YawbenchError
-from yawbench.toolkit.descent import Window
+from yawbench.toolkit.descent import Descent, Window
 from yawbench.toolkit.descent_training import Examples, Plan, faceless, learn_descent
-from yawbench.toolkit.schemes import SCHEMES
+from yawbench.toolkit.schemes import IBUG68, SCHEMES
 from yawbench.toolkit.shape3d import fit_shape, standard_box
 from yawbench_plugins.huisman.appearance import Appearance, Patch
-from yawbench_plugins.huisman.rotation import Rotation, learn_coupling
+from yawbench_plugins.huisman.pairs import Described, couple, shade
+from yawbench_plugins.huisman.rotation import Rotation
+from yawbench_plugins.huisman.shading import Shading
 from yawbench_plugins.huisman.views import View, Views
+from yawbench_plugins.huisman.warping import relief_on
 
 if TYPE_CHECKING:
     from yawbench_plugins.huisman.stages import AamAligner
@@ -24,10 +26,15 @@ _FRAMES = {
     "grey": ((24, 0.18), (24, 0.15), (36, 0.1), (36, 0.07), (48, 0.05), (48, 0.05)),
     "gradients": ((32, 0.18), (32, 0.15), (48, 0.1), (56, 0.06), (80, 0.05)),
 }
+_SHAPE_MODES = 36
 _SEARCH_MODES = 12
 _MIN_FACES = 10
 _MAX_PITCH = 22.0
 """Faces that nod further than this train the search only: the rotation model knows one axis."""
+_FRONTAL = 8.0
+"""Within this yaw a face shows how its owner looks from the front."""
+_NEARER = 21.0
+"""How far below a view's range its rotation model still learns."""
 _OTHER_VIEW = 15.0
 """How far outside a view's range a face must be for the view's judge to learn from it as a wrong one."""
 
@@ -50,18 +57,33 @@ def train_views(run: TrainingRun, settings: "Settings") -> Views:
     scheme = SCHEMES[settings.scheme]
     faces, empty = read_faces(run, scheme, settings), faceless(run, scheme.size)
     views: list[View] = []
-    frontal: tuple[Array, Floats] | None = None
-    for i, yaws in enumerate(run.track(settings.views, "Training views")):
-        patch = learn_search(faces, empty, yaws, settings, run.rng(1, i))
-        chosen = choose_modelled(faces, yaws, settings.appearance_photographs, run.rng(2, i))
-        examples = faces.examples[chosen]
-        appearance = Appearance.learn(patch, examples, settings.texture_modes)
-        c = np.array([appearance.parameters(*face) for face in zip(examples.windows, examples.shapes, strict=True)])
-        rotation = Rotation.learn(c, faces.yaws[chosen])
-        residuals = faces.people[chosen], rotation.residual(c, faces.yaws[chosen])
+    frontal: Described | None = None
+    for i, plan in enumerate(run.track(settings.views, "Training views")):
+        patch = Patch(learn_search(faces, empty, plan.yaws, settings, run.rng(1, i)), most_frontal(faces, plan.yaws))
+        chosen = choose_modelled(faces, plan.yaws, settings.appearance_photographs, run.rng(2, i))
+        appearance = Appearance.learn(patch, bootstrapped(patch.descent, faces.examples[chosen]), plan.texture_modes)
+        rotation, residuals = learn_rotation(appearance, faces, chosen, plan.yaws)
         frontal = frontal or residuals
-        views.append(View(yaws, patch.descent, appearance, rotation, couple(residuals, frontal)))
-    return Views(scheme, views)
+        coupling = couple(residuals, frontal) if views else np.zeros((0, 0))
+        views.append(View(plan.yaws, patch.descent, appearance, rotation, coupling, Shading.none()))
+    model = Views(scheme, views)
+    return with_shading(model, faces, run.rng(3)) if scheme == IBUG68 else model
+
+
+def with_shading(model: Views, faces: Faces, rng: np.random.Generator) -> Views:
+    """The model with a shading for each turned view."""
+
+    def reliefs(view: View, yaws: tuple[float, float]) -> Described:
+        chosen = rng.permutation(np.flatnonzero(faces.modelled & faces.within(yaws)))
+        examples, visible = faces.examples[chosen], view.descent.drivers
+        each = zip(examples.windows, examples.shapes, faces.yaws[chosen], strict=True)
+        rows = [relief_on(model.mean_shape, window, shape, visible, yaw) for window, shape, yaw in each]
+        return Described(faces.people[chosen], np.array(rows))
+
+    first, *turned = model.views
+    frontal = reliefs(first, (0, _FRONTAL))
+    shadings = [shade(reliefs(view, view.yaws), frontal) for view in turned]
+    return Views(model.scheme, [first, *(replace(v, shading=s) for v, s in zip(turned, shadings, strict=True))])
 
 
 def read_faces(run: TrainingRun, scheme: Scheme, settings: "Settings") -> Faces:
@@ -93,7 +115,7 @@ def read_faces(run: TrainingRun, scheme: Scheme, settings: "Settings") -> Faces:
 
 def learn_search(
     faces: Faces, empty: Examples, yaws: tuple[float, float], settings: "Settings", rng: np.random.Generator
-) -> Patch:
+) -> Descent:
     """A view's shape model and search, on the points that its faces often show."""
     own = _enough(faces.within(yaws), yaws)
     others = faces.examples[np.flatnonzero(~faces.within(yaws, _OTHER_VIEW))]
@@ -103,12 +125,22 @@ def learn_search(
     plan = Plan(
         _FRAMES[settings.features],
         settings.features,
+        shape_modes=_SHAPE_MODES,
         texture_modes=_SEARCH_MODES,
         displacements=settings.displacements,
         spread=settings.spread,
         ridge=settings.ridge,
     )
-    return Patch(learn_descent(faces.examples[own], others, drivers, plan, rng))
+    # The appearance model's own faces count three times, since its reconstructions need the closest fits.
+    weighted = np.r_[own, np.repeat(own[faces.modelled[own]], 2)]
+    return learn_descent(faces.examples[weighted], others, drivers, plan, rng)
+
+
+def most_frontal(faces: Faces, yaws: tuple[float, float]) -> Floats:
+    """The mean shape of the quarter of a view's faces that are turned least."""
+    turns = np.where(faces.within(yaws), np.abs(faces.yaws), np.nan)
+    mean: Floats = faces.examples.shapes[turns <= np.nanquantile(turns, 0.25)].mean(axis=0)
+    return mean
 
 
 def choose_modelled(faces: Faces, yaws: tuple[float, float], limit: int, rng: np.random.Generator) -> Array:
@@ -116,18 +148,30 @@ def choose_modelled(faces: Faces, yaws: tuple[float, float], limit: int, rng: np
     return rng.permutation(_enough(faces.within(yaws) & faces.modelled, yaws))[:limit]
 
 
-def couple(turned: tuple[Array, Floats], frontal: tuple[Array, Floats]) -> Floats:
-    """The coupling from people's residuals in a view to the mean of their frontal ones.
+def bootstrapped(descent: Descent, faces: Examples) -> Examples:
+    """The faces with their labels moved to where the search settles (§4.1).
 
-    With too few people in both views it is zero, and every face gets the mean frontal shape.
+    Textures are then registered in training as they will be in use, which keeps reconstructions sharp.
     """
-    fronts = defaultdict(list)
-    for person, residual in zip(*frontal, strict=True):
-        fronts[person].append(residual)
-    pairs = [(r, np.mean(fronts[person], axis=0)) for person, r in zip(*turned, strict=True) if person in fronts]
-    if turned is frontal or len(pairs) < _MIN_FACES:
-        return np.zeros((frontal[1].shape[1], turned[1].shape[1]))
-    return learn_coupling(*map(np.array, zip(*pairs, strict=True)))
+    settled = [descent.settled(*face)[0] for face in zip(faces.windows, faces.shapes, strict=True)]
+    return Examples(faces.windows, np.array(settled))
+
+
+def learn_rotation(
+    appearance: Appearance, faces: Faces, chosen: Array, yaws: tuple[float, float]
+) -> tuple[Rotation, Described]:
+    """A view's rotation model, and the people and residuals of its `chosen` faces.
+
+    Those people's photographs just inside the next view towards the front count too: faces are turned to
+    this view's frontal edge, and there the model should interpolate.
+    """
+    nearer = faces.within((yaws[0] - _NEARER, yaws[0])) & (yaws[0] > 0) & np.isin(faces.people, faces.people[chosen])
+    both = np.r_[chosen, np.flatnonzero(nearer & faces.modelled)]
+    own = np.arange(len(both)) < len(chosen)
+    examples = bootstrapped(appearance.patch.descent, faces.examples[chosen]) + faces.examples[both[~own]]
+    c = np.array([appearance.parameters(*face) for face in zip(examples.windows, examples.shapes, strict=True)])
+    rotation = Rotation.learn(c, faces.yaws[both], faces.people[both], own)
+    return rotation, Described(faces.people[chosen], rotation.residual(c[own], faces.yaws[chosen]))
 
 
 def _whole(landmarks: Landmarks, scheme: Scheme) -> bool:

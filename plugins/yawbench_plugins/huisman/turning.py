@@ -1,6 +1,6 @@
 """Turning a face (§3.3): by reconstruction from the model as published, or by warping the photograph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +8,15 @@ from yawbench import Alignment, Box, Floats, Image, Landmarks, Mask, NormalizedF
 from yawbench.toolkit.crops import reframed
 from yawbench.toolkit.descent import FACE, WINDOW, Window
 from yawbench.toolkit.schemes import IBUG68, from_points, mirrored
-from yawbench.toolkit.shape3d import complete
+from yawbench.toolkit.shape3d import complete, fit_shape, rotation
 from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.huisman.views import Side, View, Views
-from yawbench_plugins.huisman.warping import frontal_picture
+from yawbench_plugins.huisman.warping import finished, frontal_warp, relief_on, symmetric
 
 _SIZE = (WINDOW, WINDOW)
-_GREY, _CONTRAST = 140, 36
+_GREY, _CONTRAST = 140, 30
+_LEVEL = 6.0
+"""A measured pitch within this many degrees is as likely the face's build as a nod, and is not undone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ def turn(model: Views, image: Image, alignment: Alignment, target_yaw: float) ->
     c = view.appearance.parameters(side.window, points)
     yaw = view.angle(c)
     residual, target = view.rotation.residual(c, yaw), min(yaw, target_yaw)
-    if target < view.yaws[0] and target_yaw < model.views[0].yaws[1]:
+    if view is not model.views[0] and target < min(view.yaws[0], model.views[0].yaws[1]):
         view, residual = model.views[0], view.coupling @ residual
     return Turn(side, source, points, yaw, view, view.rotation.at(target) + residual, target)
 
@@ -56,14 +58,22 @@ def reconstructed(turned: Turn, source_pose: Pose) -> NormalizedFace:
     return _shown(np.repeat(levels[..., None], 3, axis=2), mask, points, turned, source_pose)
 
 
-def warped(turned: Turn, image: Image, source_pose: Pose) -> NormalizedFace:
-    """The photograph's pixels on the turned shape."""
-    points = turned.view.appearance.shape(turned.c)
-    points = (points + mirrored(from_points(points), WINDOW).points) / 2
-    transform, visible = turned.side.window.transform, turned.source.descent.drivers
-    picture, seen = transform.warp(image, _SIZE), transform.coverage(image, _SIZE)
-    pixels, mask = frontal_picture(picture, seen, turned.points, points, visible, turned.yaw)
-    return _shown(pixels, mask, points, turned, source_pose)
+def warped(model: Views, turned: Turn, image: Image, source_pose: Pose) -> NormalizedFace:
+    """The photograph's own pixels on the frontal shape."""
+    target, window, visible = frontal_shape(turned), turned.side.window, turned.source.descent.drivers
+    warp, transform = frontal_warp(turned.points, target, visible, turned.yaw), window.transform
+    shading = turned.source.shading.missing(relief_on(model.mean_shape, window, turned.points, visible, turned.yaw))
+    picture = warp.applied(transform.warp(image, _SIZE))
+    pixels = finished(picture, warp.head, shading, model.mean_shape, target)
+    return _shown(pixels, warp.seen(transform.coverage(image, _SIZE)), target, turned, source_pose)
+
+
+def frontal_shape(turned: Turn) -> Floats:
+    """The model's turned shape (68, 2), with the photograph's own heights, which yaw leaves as they are."""
+    predicted, head = turned.view.appearance.shape(turned.c), fit_shape(from_points(turned.points))
+    nod = head.pose.pitch - np.clip(head.pose.pitch, -_LEVEL, _LEVEL)
+    own = (np.column_stack([turned.points, head.points[:, 2]]) @ rotation(replace(head.pose, pitch=nod)))[:, :2]
+    return symmetric(np.column_stack([predicted[:, 0], Affine.fit_similarity(own, predicted)(own)[:, 1]]))
 
 
 def left_alone(image: Image, alignment: Alignment) -> NormalizedFace:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from yawbench.toolkit.descent import Descent, Window
 from yawbench.toolkit.schemes import SCHEMES
 from yawbench_plugins.huisman.appearance import Appearance, Patch
 from yawbench_plugins.huisman.rotation import Rotation
+from yawbench_plugins.huisman.shading import Shading
+from yawbench_plugins.huisman.warping import symmetric
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class View:
     appearance: Appearance
     rotation: Rotation
     coupling: Floats
+    shading: Shading
 
     def angle(self, c: Floats) -> float:
         """The rotation model's yaw, which means nothing far outside the angles that it has seen."""
@@ -31,14 +35,15 @@ class View:
         own = {"yaws": self.yaws, "terms": self.rotation.terms, "inverse": self.rotation.inverse}
         named = {f"{prefix}.{name}": np.asarray(array, np.float32) for name, array in own.items()}
         named[f"{prefix}.coupling"] = self.coupling.astype(np.float16)
-        return self.descent.arrays(prefix) | self.appearance.arrays(prefix) | named
+        return self.descent.arrays(prefix) | self.appearance.arrays(prefix) | self.shading.arrays(prefix) | named
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> Self:
         yaws, terms, inverse, coupling = (arrays[f"{prefix}.{n}"] for n in ("yaws", "terms", "inverse", "coupling"))
         descent = Descent.from_arrays(arrays, prefix)
-        appearance = Appearance.from_arrays(Patch(descent), arrays, prefix)
-        return cls(tuple(yaws.tolist()), descent, appearance, Rotation(terms, inverse), coupling.astype(np.float32))
+        appearance = Appearance.from_arrays(Patch(descent, arrays[f"{prefix}.reference"]), arrays, prefix)
+        rotation, shading = Rotation(terms, inverse), Shading.from_arrays(arrays, prefix)
+        return cls(tuple(yaws.tolist()), descent, appearance, rotation, coupling.astype(np.float32), shading)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,11 @@ class Views:
 
     scheme: Scheme
     views: Sequence[View]
+
+    @cached_property
+    def mean_shape(self) -> Floats:
+        """The mean frontal landmarks (68, 2) in a window."""
+        return symmetric(self.views[0].appearance.patch.reference)
 
     def serving(self, yaw: float) -> View:
         """The view in whose range that yaw, of either sign, lies deepest."""

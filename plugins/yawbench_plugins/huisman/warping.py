@@ -3,79 +3,94 @@
 Everything here is in a window, for a face that looks to the image's right: its near half is the left one.
 """
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 
 import cv2
 import numpy as np
 
 from yawbench import Array, Floats, Image, Mask
-from yawbench.toolkit.descent import FACE, WINDOW
+from yawbench.toolkit.descent import WINDOW, Window
 from yawbench.toolkit.lighting import blur, extend
+from yawbench.toolkit.schemes import from_points, mirrored
 from yawbench.toolkit.shape3d import mean_shape
 from yawbench.toolkit.warps import dense_map, sample, spline_weights
+from yawbench_plugins.huisman.appearance import hull
+from yawbench_plugins.huisman.controls import CHEEK, FOREHEAD, NECK, SKULL, carried, right_half
+from yawbench_plugins.huisman.shading import BLACK, relief
 
-# Landmarks leave the forehead, cheek and neck to extrapolation, which does not know that a head is round.
-# These are places on a mean head's near half, in the frame of `shape3d`.
-# fmt: off
-_SKULL = np.array([
-    [0.0, -0.57, -0.12], [0.0, -0.77, -0.03], [-0.22, -0.57, -0.06], [-0.2, -0.77, 0.04],  # forehead
-    [-0.39, -0.52, 0.14], [-0.34, -0.72, 0.22], [-0.47, -0.4, 0.42], [-0.4, -0.72, 0.52],  # temple
-    [-0.36, -0.07, 0.06], [-0.3, 0.2, 0.07],  # cheek
-    [0.0, 0.72, 0.27], [-0.3, 0.67, 0.52],  # neck
-])
-# fmt: on
 _INNER_LIPS = 60
-_SMOOTHING = 0.02
-_SEAM = 12.0
+_MIDDLE = (WINDOW - 1) / 2
+_SEAM = 24.0
 """The width, in pixels, over which one half gives way to the other."""
 _FAR_SIDE = (22.0, 32.0)
 """The yaws between which the far half gives way to the near half's mirror image."""
-_INSET = 0.025 * FACE
+_INSETS = (20.0, 45.0, 85.0), (0.0, 1.5, 5.0)
+"""At these yaws, the pixels by which the middle line is moved in: in profile it borders on the background."""
 _RIM = 6
 
+_spline = partial(spline_weights, smoothing=0.02)
 
-def frontal_picture(
-    picture: Image, seen: Mask, points: Floats, target: Floats, visible: Array, yaw: float
-) -> tuple[Image, Mask]:
-    """`picture` with its landmarks (68, 2) moved to a symmetric `target`, and which pixels are the photograph's.
 
-    `visible` lists the landmarks that can be trusted at this `yaw`.
-    """
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """For each pixel of the frontal picture: its `places` in the photograph's window (h, w, 2), the `share`
+    (h, w) that it takes from there and not from its mirror image, and whether it is on the `head`."""
+
+    places: Floats
+    share: Floats
+    head: Mask
+
+    def applied(self, picture: Image) -> Image:
+        """The window's pixels, turned and made whole by symmetry."""
+        own = sample(picture, self.places)
+        return np.asarray(cv2.blendLinear(own, cv2.flip(own, 1), self.share, 1 - self.share), np.uint8)
+
+    def seen(self, covered: Mask) -> Mask:
+        """Which pixels the photograph really showed, given which of its window's it `covered`."""
+        return np.asarray(sample(covered.astype(np.uint8), self.places).astype(bool) & self.head & (self.share >= 0.5))
+
+
+def frontal_warp(points: Floats, target: Floats, visible: Array, yaw: float) -> Warp:
+    """The warp that takes landmarks (68, 2), of which `visible` can be trusted, to a symmetric `target`."""
     far = float(np.interp(yaw, _FAR_SIDE, (1.0, 0.0)))
-    controls = control_points(tuple(visible[visible < _INNER_LIPS].tolist()), both_halves=far > 0)
+    controls = _controls(tuple(visible[visible < _INNER_LIPS].tolist()), both_halves=far > 0)
     source, goal = controls @ points, controls @ target
-    # In profile the face's middle line is its outline, and the smallest error would sample the background.
-    source[np.abs(goal[:, 0] - (WINDOW - 1) / 2) < 2, 0] -= _INSET * np.interp(yaw, (45.0, 80.0), (0.0, 1.0))
-    places = dense_map(goal, source, (WINDOW, WINDOW), lambda a, b: spline_weights(a, b, _SMOOTHING))
-    own, own_seen = sample(picture, places), sample(seen.astype(np.uint8), places).astype(bool)
-    near = np.clip(0.5 - (np.arange(WINDOW) - (WINDOW - 1) / 2) / _SEAM, 0, 1)
-    share = np.tile(near + far * (1 - near), (WINDOW, 1)).astype(np.float32)
-    whole = np.asarray(cv2.blendLinear(own, cv2.flip(own, 1), share, 1 - share), np.uint8)
-    head = _head(goal)
-    return _faded(whole, head), own_seen & head & (share >= 0.5)
+    source[goal[:, 0] > _MIDDLE - 2, 0] -= np.interp(yaw, *_INSETS)
+    near = np.clip(0.5 - (np.arange(WINDOW) - _MIDDLE) / _SEAM, 0, 1)
+    face = goal[goal[:, 1] <= target[:, 1].max()]
+    return Warp(
+        dense_map(goal, source, (WINDOW, WINDOW), _spline, stride=8),
+        np.tile(near + far * (1 - near), (WINDOW, 1)).astype(np.float32),
+        hull(np.vstack([face, face * (-1, 1) + (WINDOW - 1, 0)]), _RIM),
+    )
+
+
+def symmetric(points: Floats) -> Floats:
+    """The mean of landmarks (68, 2) and their mirror image."""
+    return (points + mirrored(from_points(points), WINDOW).points) / 2
+
+
+def relief_on(mean: Floats, window: Window, points: Floats, visible: Array, yaw: float) -> Floats:
+    """The relief of the face under `points`, when it is warped onto the `mean` frontal shape."""
+    warp = frontal_warp(points, mean, visible, yaw)
+    return relief(warp.applied(window.levels[0]), warp.head)
+
+
+def finished(picture: Image, head: Mask, shading: Floats, mean: Floats, target: Floats) -> Image:
+    """Give a warped picture the `shading` that it lacks, which lies on the `mean` shape, and calm its surroundings.
+
+    Beyond the head the warp only smears the background, so the head's colours fade outwards instead.
+    """
+    places = dense_map(target[:_INNER_LIPS], mean[:_INNER_LIPS], (WINDOW, WINDOW), _spline, stride=8)
+    shaded = (picture + np.float32(BLACK)) * np.exp(sample(shading, places))[..., None] - BLACK
+    return np.asarray(extend(shaded, blur(head, 2)).clip(0, 255), np.uint8)
 
 
 @cache
-def control_points(visible: tuple[int, ...], both_halves: bool) -> Floats:
-    """Weights (m, 68) that give the warp's control points from the landmarks, in any view.
-
-    A point that is a weighted mean of landmarks in space is the same mean of them in every picture.
-    """
-    known = mean_shape()[list(visible)]
-    skull = np.vstack([_SKULL, _SKULL[_SKULL[:, 0] < 0] * (-1, 1, 1)]) if both_halves else _SKULL
-    weights = np.zeros((len(skull), 68))
-    weights[:, list(visible)] = spline_weights(known, skull, 0.5)
-    return np.vstack([np.eye(68)[[i for i in visible if both_halves or mean_shape()[i, 0] < 0.02]], weights])
-
-
-def _head(controls: Floats) -> Mask:
-    """What the control points and their mirror images enclose, and a rim."""
-    outline = np.vstack([controls, controls * (-1, 1) + (WINDOW - 1, 0)]).round().astype(np.int32)
-    hull = cv2.fillConvexPoly(np.zeros((WINDOW, WINDOW), np.uint8), cv2.convexHull(outline), (1,))
-    return np.asarray(cv2.dilate(hull, np.ones((3, 3), np.uint8), iterations=_RIM), bool)
-
-
-def _faded(picture: Image, head: Mask) -> Image:
-    """Beyond the head the warp only smears the background, so the head's colours fade outwards instead."""
-    share = blur(head, _RIM / 2)
-    return np.asarray(extend(picture, share).clip(0, 255), np.uint8)
+def _controls(visible: tuple[int, ...], both_halves: bool) -> Floats:
+    """Weights (m, 68) that give the warp's control points from the landmarks."""
+    places = np.vstack([FOREHEAD, SKULL, CHEEK, NECK])
+    places = np.vstack([places, right_half(places)]) if both_halves else places
+    landmarks = [i for i in visible if both_halves or mean_shape()[i, 0] < 0.02]
+    return np.vstack([np.eye(68)[landmarks], carried(places, visible)])
