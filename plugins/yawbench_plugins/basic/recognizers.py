@@ -1,6 +1,5 @@
 """The two classic matchers: eigenfaces, and histograms of local binary patterns."""
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -22,6 +21,7 @@ from yawbench import (
     YawbenchError,
 )
 from yawbench.toolkit import lbp
+from yawbench.toolkit.failures import attempt
 from yawbench.toolkit.preparation import Preparation
 from yawbench.toolkit.subspace import Subspace, pca
 
@@ -40,22 +40,7 @@ def _grey_crop(face: NormalizedFace, size: tuple[int, int]) -> tuple[Image, Mask
     return luma, seen
 
 
-class _OneAtATime(Recognizer):
-    @abstractmethod
-    def vector(self, face: NormalizedFace) -> Array:
-        """One face's features (d,)."""
-
-    def describe(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
-        vectors: list[Array | FaceFailure] = []
-        for face in faces:
-            try:
-                vectors.append(self.vector(face))
-            except FaceFailure as failure:
-                vectors.append(failure)
-        return vectors
-
-
-class Eigenfaces(_OneAtATime, Learner):
+class Eigenfaces(Recognizer, Learner):
     """Turk and Pentland's eigenfaces (1991), compared by the cosine of their whitened coefficients."""
 
     name = "eigenfaces"
@@ -71,7 +56,10 @@ class Eigenfaces(_OneAtATime, Learner):
     def subspace(self) -> Subspace:
         return Subspace.from_arrays(self.trained.arrays, "faces")
 
-    def vector(self, face: NormalizedFace) -> Array:
+    def describe(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
+        return [attempt(self._vector, face) for face in faces]
+
+    def _vector(self, face: NormalizedFace) -> Array:
         # An unseen pixel takes the mean face's value, and so adds nothing to any coefficient.
         pixels = _standardised(face)
         return self.subspace.whiten(np.where(np.isnan(pixels), self.subspace.mean, pixels)).astype(np.float32)
@@ -93,7 +81,7 @@ def _standardised(face: NormalizedFace) -> Floats:
     return np.where(seen, (luma - luma[seen].mean()) / luma[seen].std(), np.nan).ravel()
 
 
-class LbpHistograms(_OneAtATime):
+class LbpHistograms(Recognizer):
     """Ahonen, Hadid and Pietikäinen's histograms (2006), compared over the cells that both faces show."""
 
     name = "lbp"
@@ -103,11 +91,14 @@ class LbpHistograms(_OneAtATime):
     radius: int = Field(2, ge=1, le=8)
     """How many pixels away a pattern's neighbours are, in a crop of 84 × 98."""
 
-    def vector(self, face: NormalizedFace) -> Array:
+    def describe(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
+        return [attempt(self._vector, face) for face in faces]
+
+    def _vector(self, face: NormalizedFace) -> Array:
         """The roots of each cell's histogram, then those of each cell's seen share."""
         luma, seen = _grey_crop(face, (84, 98))
         cells = lbp.histograms(lbp.patterns(luma, self.radius), (self.grid, self.grid), seen)
-        return np.sqrt(np.concatenate([cells.ravel(), cells.sum(axis=1)]))
+        return np.concatenate([cells.ravel(), cells.sum(axis=1)]) ** 0.5
 
     def compare(self, probes: Array, references: Array) -> Floats:
         """The cells' mean Bhattacharyya coefficient. It ranks much as χ² does, and is a matrix product."""

@@ -6,20 +6,25 @@ from itertools import cycle, islice
 import numpy as np
 
 from yawbench import FaceFailure, Floats, NormalizedFace, Pose, Recognizer
+from yawbench.toolkit.failures import attempt
 from yawbench_plugins.crossview.framing import CANVAS, FRONTAL_ANCHORS, Framing
+
+_LATER_VIEWS = 0.6
+"""The weight of each view after the first. Those are rendered, and so less true than the photograph."""
 
 
 def embed(
     recognizer: Recognizer, framing: Framing, photographs: Sequence[Sequence[NormalizedFace]]
 ) -> list[Floats | FaceFailure]:
     """The mean embedding (d,) of each photograph's views, which look left and right in turn."""
-    framed = [_framed(framing, views) for views in photographs]
+    framed = [attempt(_framed, framing, views) for views in photographs]
     vectors = iter(recognizer.describe([view for own in framed if not isinstance(own, FaceFailure) for view in own]))
     means: list[Floats | FaceFailure] = []
     for own in framed:
         results = [own] if isinstance(own, FaceFailure) else list(islice(vectors, len(own)))
         rows = [result for result in results if not isinstance(result, FaceFailure)]
-        means.append(np.mean(rows, axis=0, dtype=np.float32) if rows else results[0])
+        weights = [1.0] + [_LATER_VIEWS] * (len(rows) - 1)
+        means.append(np.average(rows, axis=0, weights=weights).astype(np.float32) if rows else results[0])
     return means
 
 
@@ -31,9 +36,6 @@ def signature(recognizer: Recognizer) -> Floats:
     return np.asarray(recognizer.describe([face])[0], np.float32)
 
 
-def _framed(framing: Framing, views: Sequence[NormalizedFace]) -> list[NormalizedFace] | FaceFailure:
+def _framed(framing: Framing, views: Sequence[NormalizedFace]) -> list[NormalizedFace]:
     """A network's errors differ between a face and its mirror image, so the mean of both ways has fewer."""
-    try:
-        return [framing(view, leftward) for view, leftward in zip(views, cycle([True, False]))]
-    except FaceFailure as failure:
-        return failure
+    return [framing(view, leftward) for view, leftward in zip(views, cycle([True, False]))]

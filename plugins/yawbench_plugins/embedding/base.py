@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yawbench import Array, FaceFailure, Floats, Image, NormalizedFace, Recognizer
+from yawbench.toolkit.failures import attempt
 from yawbench.toolkit.networks import Network, Provider
 
 if TYPE_CHECKING:
@@ -47,12 +48,6 @@ class Embedding(Recognizer):
         return [row.ravel().astype(np.float32) for batch in batches for row in network(self.inputs(batch))[0]]
 
     def describe(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
-        crops = [self._cut(face) for face in faces]
+        crops = [attempt(self.loaded[1].pixels, face) for face in faces]
         vectors = iter(self.embed([crop for crop in crops if not isinstance(crop, FaceFailure)]))
         return [crop if isinstance(crop, FaceFailure) else next(vectors) for crop in crops]
-
-    def _cut(self, face: NormalizedFace) -> Image | FaceFailure:
-        try:
-            return self.loaded[1].pixels(face)
-        except FaceFailure as failure:
-            return failure

@@ -42,7 +42,7 @@ class FusedNormalizers(Normalizer):
 
 
 class _WeightedSum(Recognizer):
-    recognizers: tuple[Recognizer, ...] = Field((named("dlib"), named("lbp")), min_length=1)
+    recognizers: tuple[Recognizer, ...] = Field((named("lbp"), named("eigenfaces")), min_length=1)
     """The members. If one fails on a photograph, or can't compare a pair, so does the fusion."""
     views: tuple[_Places, ...] | None = None
     """For each member, which of the normalizer's views it gets, counted from 0. By default each gets all."""
@@ -112,9 +112,9 @@ class LearnedFusion(_WeightedSum, Learner):
     name = "learned-fusion"
 
     class Training(Preparation):
-        pass
+        """The stages that the training photographs go through."""
 
-    model: ModelName = "dlib-lbp"
+    model: ModelName = "lbp-eigenfaces"
     """A shipped model's name, or the path of one that `yawbench train` wrote for these members."""
 
     def check(self) -> None:

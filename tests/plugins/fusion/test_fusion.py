@@ -56,7 +56,7 @@ def test_lists_of_the_wrong_length_and_another_members_model_are_refused():
     with pytest.raises(ValidationError, match="1 entries for 2 recognizers"):
         FusedRecognizers(weights=[1])
     with pytest.raises(YawbenchError, match="train one for these"):
-        LearnedFusion(recognizers=["lbp", "eigenfaces"]).check()
+        LearnedFusion(recognizers=["dlib", "lbp"]).check()
 
 
 def test_learned_weights_are_those_of_the_likelihood_ratio():
@@ -70,12 +70,12 @@ def test_learned_weights_are_those_of_the_likelihood_ratio():
 def test_a_recipe_learns_weights_for_other_members(tmp_path):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(
-        'out = "own.npz"\nrecognizer = {use = "learned-fusion", recognizers = ["lbp", "eigenfaces"]}\n'
+        'out = "own.npz"\nrecognizer = {use = "learned-fusion", recognizers = ["dlib", "lbp"]}\n'
         '[training]\ndetector = "labels"\npose = "labels"\naligner = "labels"\n'
         '[[data]]\npath = "generated"\npeople = 5\nyaws = [0, 10]\n'
     )
     train(recipe)
-    fusion = LearnedFusion(recognizers=["lbp", "eigenfaces"], model=str(tmp_path / "own.npz"))
+    fusion = LearnedFusion(recognizers=["dlib", "lbp"], model=str(tmp_path / "own.npz"))
     fusion.check()
     matrix = scores(fusion, *portraits())
     assert np.diag(matrix).mean() > matrix.mean()
