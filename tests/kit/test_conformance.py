@@ -11,7 +11,7 @@ from pydantic import ValidationError
 import yawbench as yb
 from yawbench.plugins.registry import Registry
 from yawbench.stages.kinds import KINDS
-from yawbench.testing import Nonconformance, checks_for, parametrize_with_checks
+from yawbench.testing import Nonconformance, check_plugin, checks_for, parametrize_with_checks
 from yawbench.toolkit.crops import Crop
 
 REGISTRY = Registry.installed()
@@ -180,3 +180,8 @@ def test_a_stage_for_profiles_alone_is_tried_on_profiles():
         check(Narrow())
     with pytest.raises(Nonconformance, match="yaw 70"):
         checks_for(NarrowAndWrong())[1](NarrowAndWrong())
+
+
+def test_a_stage_that_gives_nothing_passes_no_further_check():
+    findings = [(one.check, bool(one.problem)) for one in check_plugin("broken", plugins=[GivesUp])]
+    assert findings == [("declaration", False), ("types-and-shapes", True)]

@@ -144,3 +144,5 @@ def check_plugin(
                 yield Finding(f"{kind} {own}", check.name, "")
             except Nonconformance as found:
                 yield Finding(f"{kind} {own}", check.name, str(found))
+                if check in CHECKS[:2]:
+                    break  # the rest would pass on no results, or fail for the same cause with the wrong advice
