@@ -185,3 +185,12 @@ def test_a_stage_for_profiles_alone_is_tried_on_profiles():
 def test_a_stage_that_gives_nothing_passes_no_further_check():
     findings = [(one.check, bool(one.problem)) for one in check_plugin("broken", plugins=[GivesUp])]
     assert findings == [("declaration", False), ("types-and-shapes", True)]
+
+
+def test_a_stage_that_needs_an_option_holds_up_no_other():
+    class Needy(Thumbnail):
+        size: int
+
+    findings = list(check_plugin("broken", plugins=[Needy, GivesUp]))
+    assert [one.stage for one in findings if "size" in one.skipped] == ["recognizer broken"]
+    assert any(one.problem for one in findings)

@@ -72,10 +72,13 @@ def check(
 
     failed = passed = 0
     for finding in check_plugin(name, options.overrides(settings), plugins or ()):
+        if finding.skipped:
+            echo(f"{'skip':<7}{finding.stage}: {finding.skipped}")
+            continue
         echo(f"{'FAILED' if finding.problem else 'ok':<7}{finding.stage}: {finding.check}")
         for line in finding.problem.splitlines():
             echo(_WRAPPER.fill(line))
         failed, passed = failed + bool(finding.problem), passed + (not finding.problem)
     echo(f"Checks passed: {passed} of {passed + failed}")
-    if failed:
+    if failed or not passed:
         raise Exit(1)

@@ -7,7 +7,7 @@ from typing import Any
 from yawbench.errors import FaceFailure, YawbenchError, unknown
 from yawbench.pipeline.building import one_stage
 from yawbench.pipeline.documents import overridden, within
-from yawbench.plugins.registry import Registry
+from yawbench.plugins.registry import Registry, flaw
 from yawbench.stages.base import Stage
 from yawbench.stages.kinds import KINDS
 from yawbench.testing import behaviour, conventions
@@ -37,11 +37,12 @@ class Check:
 
 @dataclass(frozen=True)
 class Finding:
-    """`problem` is empty where the check passed."""
+    """`problem` is empty where the check passed. `skipped` says why a stage of several could not be checked."""
 
     stage: str
     check: str
     problem: str
+    skipped: str = ""
 
 
 CHECKS = (
@@ -136,8 +137,14 @@ def check_plugin(
         raise YawbenchError(unknown("stage", name, {own for _, own in offers}) + registry.failures())
     for kind, own in chosen:
         changes = [(key.removeprefix(f"{kind}.").split("."), value) for key, value in (overrides or {}).items()]
-        with within(None, overrides or ()):
-            stage = one_stage(overridden({"use": own}, changes), kind, registry)
+        try:
+            with within(None, overrides or ()):
+                stage = one_stage(overridden({"use": own}, changes), kind, registry)
+        except YawbenchError as error:
+            if len(chosen) == 1 or overrides or flaw(offers[kind, own].item):
+                raise
+            yield Finding(f"{kind} {own}", "options", "", f"Check it alone, with --set. {error}")
+            continue
         for check in checks_for(stage):
             try:
                 check(stage)
