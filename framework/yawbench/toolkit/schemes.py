@@ -27,6 +27,7 @@ __all__ = [
     "from_clicks",
     "from_points",
     "mirrored",
+    "placed",
     "scheme_of_size",
 ]
 
@@ -122,6 +123,11 @@ _TO_IBUG: dict[str, Mapping[int, _Members]] = {
 # fmt: on
 
 
+def placed(points: Floats) -> Mask:
+    """Which of `points` (n, 2) have a place."""
+    return np.asarray(np.isfinite(points).all(axis=1))
+
+
 def scheme_of_size(size: int) -> Scheme:
     """The scheme that a file of `size` points is taken to follow. An unknown one has no anchors."""
     known = (IBUG68, IMM58, MUCT76, WEBMORPH189, FIVE_POINT, ANCHORS)
@@ -136,8 +142,8 @@ def from_points(points: Floats, visible: Mask | None = None, scheme: Scheme | No
     scheme = scheme or scheme_of_size(len(points))
     if points.shape != (scheme.size, 2):
         raise YawbenchError(f"The scheme {scheme.name} has {scheme.size} points (x, y), not {points.shape}.")
-    placed = np.isfinite(points).all(axis=1)
-    return Landmarks(points, placed if visible is None else placed & visible, scheme)
+    known = placed(points)
+    return Landmarks(points, known if visible is None else known & visible, scheme)
 
 
 def from_cfp(points: Floats) -> Landmarks:
@@ -168,9 +174,9 @@ def convert(landmarks: Landmarks, scheme: Scheme) -> Landmarks:
     if landmarks.scheme == scheme:
         return landmarks
     weights = _weights(landmarks.scheme, scheme)
-    placed = np.isfinite(landmarks.points).all(axis=1)
-    points = weights @ np.where(placed[:, None], landmarks.points, 0.0)
-    points[weights @ placed < 1 - 1e-6] = np.nan
+    known = placed(landmarks.points)
+    points = weights @ np.where(known[:, None], landmarks.points, 0.0)
+    points[weights @ known < 1 - 1e-6] = np.nan
     return from_points(points, weights @ landmarks.visible >= 0.5, scheme)
 
 

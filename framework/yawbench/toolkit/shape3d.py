@@ -13,7 +13,7 @@ import numpy as np
 from yawbench.errors import FaceFailure
 from yawbench.stages.values import ANCHORS, Alignment, Array, Box, Floats, Landmarks, Mask, Pose
 from yawbench.toolkit.rotations import camera_yaw, pose_from_aflw, pose_of, rotation
-from yawbench.toolkit.schemes import IBUG68, convert
+from yawbench.toolkit.schemes import IBUG68, convert, placed
 
 __all__ = [
     "ShapeFit",
@@ -70,8 +70,8 @@ class ShapeFit:
 
     def project(self, points: Floats) -> Floats:
         """Take points (n, 3) of the head's frame to the image's x and y and a depth, all in pixels."""
-        placed: Floats = self.scale * points @ self.rotation.T + (*self.shift, 0.0)
-        return placed
+        projected: Floats = self.scale * points @ self.rotation.T + (*self.shift, 0.0)
+        return projected
 
     @property
     def points(self) -> Floats:
@@ -167,23 +167,23 @@ def standard_box(landmarks: Landmarks) -> Box:
 
 
 def _filled(partial: Landmarks, source: Landmarks, pose: Pose | None) -> Landmarks:
-    placed = np.isfinite(partial.points).all(axis=1)
-    if placed.all():
+    known = placed(partial.points)
+    if known.all():
         return partial
     fitted = fit_shape(source, pose).landmarks
     fitted = fitted.anchors() if partial.scheme == ANCHORS else fitted
-    points = np.where(placed[:, None], partial.points, fitted.points)
-    return Landmarks(points, np.where(placed, partial.visible, fitted.visible), partial.scheme)
+    points = np.where(known[:, None], partial.points, fitted.points)
+    return Landmarks(points, np.where(known, partial.visible, fitted.visible), partial.scheme)
 
 
 def _observed(landmarks: Landmarks) -> tuple[Array, Floats]:
     """The rows of the basis that the landmarks place, and their places (m, 2)."""
     points, first = convert(landmarks, IBUG68).points, 0
-    if np.isfinite(points).all(axis=1).sum() <= ANCHORS.size:
+    if placed(points).sum() <= ANCHORS.size:
         anchors = landmarks.anchors().points
-        if np.isfinite(anchors).sum() >= np.isfinite(points).sum():
+        if placed(anchors).sum() >= placed(points).sum():
             points, first = anchors, 68
-    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
+    rows = np.flatnonzero(placed(points))
     if len(rows) < 3:
         raise FaceFailure("fewer than three known landmarks")
     return rows + first, points[rows]
@@ -219,7 +219,7 @@ def _gauss_newton_step(
     turned = basis @ (np.exp(state[3]) * matrix.T)
     points = turned[0] + (state[6:] @ turned[1:].reshape(len(basis) - 1, -1)).reshape(-1, 3)
     # Each angle turns the head about an axis, which moves a point by axis × point.
-    axes = [-matrix[:, 1], (-np.cos(roll), -np.sin(roll), 0.0), (0.0, 0.0, 1.0)]
+    axes = [(-matrix[:, 1]).tolist(), [-np.cos(roll), -np.sin(roll), 0.0], [0.0, 0.0, 1.0]]
     jacobian = np.zeros((len(state), len(points), 2))
     jacobian[:3] = points @ np.radians([[[0, z], [-z, 0], [y, -x]] for x, y, z in axes])
     jacobian[3], jacobian[4, :, 0], jacobian[5, :, 1], jacobian[6:] = points[:, :2], 1, 1, turned[1:, :, :2]

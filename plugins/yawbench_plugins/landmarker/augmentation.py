@@ -85,7 +85,7 @@ def _scenery(backgrounds: Sequence[Image], rng: np.random.Generator) -> Array:
     if not backgrounds or rng.random() < 0.25:
         cells = int(rng.choice([1, 1, 1, 4, 16, SIZE]))
         return cv2.resize(rng.integers(0, 256, (cells, cells, 3), np.uint8), (SIZE, SIZE))
-    image = backgrounds[rng.integers(len(backgrounds))]
+    image = backgrounds[int(rng.integers(len(backgrounds)))]
     side = max(1, int(min(image.shape[:2]) * rng.uniform(0.15, 0.7)))
     y, x = rng.integers(0, np.subtract(image.shape[:2], side - 1))
     return cv2.resize(image[y : y + side, x : x + side], (SIZE, SIZE))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from yawbench import FaceFailure, Floats, Image, Landmarks, Sample, TrainingRun, YawbenchError
-from yawbench.toolkit.schemes import IBUG68, convert
+from yawbench.toolkit.schemes import IBUG68, convert, placed
 from yawbench.toolkit.shape3d import fit_shape
 from yawbench.toolkit.transforms import Affine
 from yawbench_plugins.landmarker.reading import upright_box
@@ -57,7 +57,7 @@ def _example(sample: Sample, own: Landmarks, settings: Settings) -> Example:
     total, weights = 1e-3 * guess, np.full(68, 1e-3)
     for name, landmarks in labellings.items():
         points = convert(landmarks, IBUG68).points
-        weight = np.isfinite(points).all(axis=1).astype(float)
+        weight = placed(points).astype(float)
         weight[_JAW] *= name not in settings.outlines
         total, weights = total + weight[:, None] * np.nan_to_num(points), weights + weight
     targets = np.stack([total / weights[:, None], guess])

@@ -119,8 +119,8 @@ class Net(nn.Module):  # type: ignore[misc]
             for b, block in enumerate(stage):
                 for i, (layer, name) in enumerate(zip(block.layers, names, strict=True)):
                     pairs.append((layer, f"blocks.{s}.{b}.{name}", f"blocks.{s}.{b}.bn{i + 1}"))
-        for layer, *names in pairs:
-            for module, name in zip(layer, names, strict=True):
+        for layer, *prefixes in pairs:
+            for module, name in zip(layer, prefixes, strict=True):
                 module.load_state_dict({key: weights[f"{name}.{key}"] for key in module.state_dict()})
 
     def freeze(self, blocks: int) -> None:

@@ -57,7 +57,7 @@ class Reader:
         if np.ptp(pixels[::4, ::4, 1]) < _LEAST_CONTRAST:
             raise FaceFailure(_NO_FACE)
         outputs = self.network(pixels.transpose(2, 0, 1)[None])
-        seen, fitted, *_, (logit, log_error) = (output[0].astype(np.float64) for output in outputs)
+        seen, fitted, (logit, log_error) = (output[0].astype(np.float64) for output in outputs)
         seen, fitted = crop.inverse(np.stack([seen, fitted]) * SIZE + (SIZE - 1) / 2)
         points, pose = seen + _FITTED_SHARE * (fitted - seen), fit_shape(from_points(fitted)).pose
         inside = ((points >= -0.5) & (points <= np.subtract(image.shape[1::-1], 0.5))).all(axis=1)

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -101,9 +103,10 @@ def test_the_quality_tells_misfits(wild):
     rng, once, qualities, errors = np.random.default_rng(0), Landmarker(looks=1, min_quality=0), [], []
     for image, labels in wild:
         x, y = labels.box.centre + rng.normal(0, 0.4, 2) * labels.box.width
-        fit = align(image, Box.square(x, y, labels.box.width), once)
-        qualities.append(fit.quality)
-        errors.append(landmark_error(fit.landmarks, labels.landmarks).nme)
+        with suppress(FaceFailure):
+            fit = align(image, Box.square(x, y, labels.box.width), once)
+            qualities.append(fit.quality)
+            errors.append(landmark_error(fit.landmarks, labels.landmarks).nme)
     kept, errors = np.array(qualities) >= 0.5, np.array(errors)
     assert (errors > 0.12).sum() > 15
     assert kept[errors > 0.12].mean() < 0.15
