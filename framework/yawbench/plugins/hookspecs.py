@@ -1,6 +1,7 @@
 """The hooks. They only register: behaviour lives in ordinary classes."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -52,4 +53,10 @@ def yawbench_datasets() -> Sequence[type["DatasetReader"]]:
 @hookspec
 def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
     """Offer named pipelines, each written like a `[pipelines.NAME]` table of an experiment."""
+    raise NotImplementedError
+
+
+@hookspec
+def yawbench_calibrations() -> Sequence[Path]:
+    """Offer files that `Calibration.save` wrote. Each serves the pipeline that it was measured on, and no other."""
     raise NotImplementedError

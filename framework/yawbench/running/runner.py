@@ -24,6 +24,9 @@ __all__ = ["Outcome", "Request", "Runner"]
 Request = tuple[Sequence[Stage], Sequence[Sample]]
 """The first one to five stages of a chain, and the samples to take through them."""
 
+Batch = list[tuple[Sample, dict[int, Outcome]]]
+"""Samples, each with its outcomes by the place of their request."""
+
 _Part = tuple[Sequence[Task], Results]
 _BATCH = 32
 
@@ -45,6 +48,11 @@ class Runner:
 
         Progress is shown under `description`, unless that is None.
         """
+        done = {sample: outcomes for batch in self.stream(requests, description) for sample, outcomes in batch}
+        return [_warmed([done[sample][place] for sample in samples]) for place, (_, samples) in enumerate(requests)]
+
+    def stream(self, requests: Sequence[Request], description: str | None = "Photographs") -> Iterator[Batch]:
+        """What `run` gathers, batch by batch as it is finished, so that the caller can save it on the way."""
         check_ready(part for stages, _ in requests for stage in stages for part in stage.walk())
         plan, fingerprints = Plan(self.cache), Fingerprints()
         keys = [plan.add(stages, fingerprints) for stages, _ in requests]
@@ -58,14 +66,17 @@ class Runner:
             sample: Task(sample.key, sample.source, blank or sample.labels, tuple(steps))
             for sample, steps in wanted.items()
         }
-        finished = self._finished(plan, deque(tasks.values()), fingerprints)
-        with closing(finished):
-            done = ((id(task), outcomes) for part in finished for task, outcomes in zip(*part, strict=True))
-            results = dict(track(done, description, len(tasks)) if description else done)
-        return [
-            _warmed([results[id(tasks[sample])][tasks[sample].wanted.index(key)] for sample in samples])
-            for key, (_, samples) in zip(keys, requests, strict=True)
-        ]
+        owners = {id(task): sample for sample, task in tasks.items()}
+        ticks = track(range(len(tasks)), description) if description else iter(())
+        next(ticks, None)
+        with closing(self._finished(plan, deque(tasks.values()), fingerprints)) as finished:
+            for part in finished:
+                batch = []
+                for task, outcomes in zip(*part, strict=True):
+                    own = dict(zip(task.wanted, outcomes, strict=True))
+                    batch.append((owners[id(task)], {place: own[key] for place, key in enumerate(keys) if key in own}))
+                    next(ticks, None)
+                yield batch
 
     def _finished(self, plan: Plan, tasks: deque[Task], fingerprints: Fingerprints) -> Generator[_Part, None, None]:
         from loky import cpu_count

@@ -40,6 +40,8 @@ class Stage(Options):
     yaw_range: ClassVar[tuple[float, float]] = (-90.0, 90.0)
     runs_programs: ClassVar[bool] = False
     """Whether its options name a program to run, which a file from someone else may not ask for unallowed."""
+    incidental: ClassVar[frozenset[str]] = frozenset()
+    """Options that leave the results alone, such as a time limit. A gallery lets them change."""
 
     _labels: Labels | None = PrivateAttr(None)
 
