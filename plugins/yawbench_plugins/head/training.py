@@ -46,10 +46,11 @@ def learn_head(run: TrainingRun, settings: MeshNormalizer.Training) -> Head:
     # A basis as large as its people would hold each of them exactly.
     scores = _scores(atlas, moves, departures, min(settings.modes, 2 * len(people) // 3))
     shape_modes, skin_modes = (np.tensordot(scores.T, part, 1) / len(people) for part in (moves, departures))
+    shape_modes[1:] *= settings.spread  # Widening what goes with tone would caricature the darkest people.
     steps = np.maximum(np.abs(skin_modes).max(axis=(1, 2, 3)) / 127, _SKIN_STEP)
     whole = np.rint(skin_modes / steps[:, None, None, None]).astype(np.int8)
     tones = np.quantile(scores[:, 0], np.linspace(0.02, 0.95, 6))
-    return Head(mesh, settings.spread * shape_modes, skin, whole, steps, tones)
+    return Head(mesh, shape_modes, skin, whole, steps, tones)
 
 
 def _views_by_person(samples: Sequence[Sample]) -> list[_Views]:
