@@ -41,7 +41,7 @@ def yawbench_recognizers() -> Sequence[type[Recognizer]]:
 
 @hookimpl
 def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
-    discrete = {"use": "adaboost", "model": "adaboost-discrete"}
+    discrete = {"use": "adaboost", "model": "adaboost-discrete", "skin": True, "tilt": 0}
     return {
         "asm-ellipsoid": {
             "description": "Yang's route as published: AdaBoost, nine ASMs, an ellipsoid and masked MSE",

@@ -1,6 +1,7 @@
 """The detector and the rough pose estimator, which share five boosted classifiers."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -40,8 +41,10 @@ class BoostedDetector(Detector, Learner):
 
     model: ModelName = "adaboost-real"
     """"adaboost-discrete" is as published. "adaboost-real" has stronger weak learners, and edge features too."""
-    skin: bool = True
-    """Scan skin-coloured regions first, and the rest only if they hold no sure face."""
+    skin: bool = False
+    """Scan skin-coloured regions first, as published, and the rest only if that leaves a doubt."""
+    tilt: float = Field(30.0, ge=0, le=90)
+    """If no upright face is sure, look again for faces that lean this many degrees either way. 0 never does."""
     min_size: float = Field(40.0, ge=20)
     """The smallest face to look for, in pixels."""
     min_share: float = Field(0.05, ge=0, le=1)
@@ -84,7 +87,11 @@ class BoostedDetector(Detector, Learner):
 
         smallest = smallest_face(image, self.min_size, self.min_share)
         found = self.classifiers.find(image, smallest, self.scale_step, self.skin)
-        faces = [Face(Box.square(x, y, side), float(support / (1 + support))) for x, y, side, support in found]
+        found = self.classifiers.with_tilted(found, image, smallest, self.scale_step, self.tilt)
+        faces = [
+            Face(Box.square(x, y, side), support / (1 + support), evidence={"roll": roll})
+            for x, y, side, support, roll in found.tolist()
+        ]
         return [face for face in faces if face.score >= self.threshold]
 
     def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
@@ -102,4 +109,6 @@ class BoostedPose(PoseEstimator):
     """Whose classifiers to ask. The box may come from any detector."""
 
     def estimate(self, image: Image, face: Face) -> Pose:
-        return _ROUGH_POSES[int(self.detector.classifiers.differences(image, face.box).argmax())]
+        roll = face.evidence.get("roll", 0.0)
+        differences = self.detector.classifiers.differences(image, face.box, roll)
+        return replace(_ROUGH_POSES[int(differences.argmax())], roll=roll)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from yawbench import Box, Face, load_dataset
-from yawbench.toolkit.transforms import grey
+from yawbench.toolkit.transforms import Affine, grey
 from yawbench_plugins.yang.boosting.pyramid import overlaps
 from yawbench_plugins.yang.detector import BoostedDetector, BoostedPose
 
@@ -44,8 +44,18 @@ def test_the_skin_mask_loses_no_face(drawn, recolour):
 def test_a_grey_face_beside_a_coloured_one_is_found(drawn):
     image, labels = next(pair for pair in drawn if pair[1].yaw == 0)
     beside = Box(labels.box.x + image.shape[1], labels.box.y, labels.box.width, labels.box.height)
-    faces = BoostedDetector().detect(np.hstack([image, np.dstack([grey(image)] * 3)]))
+    faces = BoostedDetector(skin=True).detect(np.hstack([image, np.dstack([grey(image)] * 3)]))
     assert min(overlap(faces, labels.box), overlap(faces, beside)) > 0.6
+
+
+@pytest.mark.parametrize("roll", [-40, 40])
+def test_a_leaning_face_is_found_with_its_roll(drawn, roll):
+    image, labels = next(pair for pair in drawn if pair[1].yaw == 0)
+    turn = Affine.crop(labels.box, 240, 0.5, -roll)
+    leaning = turn.warp(image, (240, 240))
+    face = BoostedDetector().detect(leaning)[0]
+    assert overlap([face], Box.square(120, 120, 120)) > 0.6
+    assert BoostedPose().estimate(leaning, face).roll == pytest.approx(roll, abs=10)
 
 
 @pytest.mark.parametrize("zoom", [0.25, 8])
@@ -57,7 +67,7 @@ def test_thumbnails_and_large_photographs(drawn, zoom):
 
 @pytest.mark.parametrize("shape", [(1, 1), (14, 14), (15, 16), (3, 900), (900, 17), (200, 200)])
 def test_a_plain_image_of_any_shape_has_no_face(shape):
-    assert BoostedDetector().detect(np.full((*shape, 3), (200, 150, 130), np.uint8)) == []
+    assert BoostedDetector(skin=True).detect(np.full((*shape, 3), (200, 150, 130), np.uint8)) == []
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -5,7 +5,6 @@ import numpy as np
 from numba import njit
 
 from yawbench import Array, Floats, Mask
-from yawbench.toolkit.lighting import blur
 
 CELLS = 5
 SPACING = 3
@@ -20,10 +19,10 @@ _FAINT = 12.0
 
 def gradient_channels(grey: Array) -> Floats:
     """The edge strength (h, w, 8) in each direction, over the strength nearby, pooled over a cell."""
-    across, down = cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)
-    strength = np.asarray(cv2.magnitude(across, down))
-    nearby = np.asarray(cv2.blur(strength, (9, 9)))
-    return blur(_split(np.asarray(across), np.asarray(down), strength, nearby), 1.0)
+    across, down = (np.asarray(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx), np.float32) for dx in (1, 0))
+    strength = np.asarray(cv2.magnitude(across, down), np.float32)
+    nearby = np.asarray(cv2.blur(strength, (9, 9)), np.float32)
+    return np.asarray(cv2.GaussianBlur(_split(across, down, strength, nearby), (5, 5), 1.0), np.float32)
 
 
 def descriptors(channels: Floats, points: Array) -> Floats:
@@ -77,7 +76,9 @@ def likely_places(
 
 
 @njit(cache=True, fastmath=True)
-def _summarise(responses: Floats, highest: float, at: Floats, spread: float, mean: Floats, whitener: Floats) -> float:
+def _summarise(
+    responses: Floats, highest: np.float32, at: Floats, spread: float, mean: Floats, whitener: Floats
+) -> float:
     """Fit a Gaussian to exp(responses) times a prior around `at`. Add its offset from `at` to `mean`."""
     total = mx = my = xx = xy = yy = expected = 0.0
     for row in range(len(responses)):

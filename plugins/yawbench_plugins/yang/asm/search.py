@@ -38,7 +38,7 @@ class Fit:
 def initial_shape(view: ViewModel, edge: float | None) -> Floats:
     """§4.4.1 and §4.6.1: the mean shape in the box, moved to the face's `edge` if that is near where it should be."""
     shift = 0.0 if edge is None else edge - view.edge
-    return view.start + np.array([shift if abs(shift) <= _EDGE_REACH else 0.0, 0.0])
+    return np.add(view.start, (shift if abs(shift) <= _EDGE_REACH else 0.0, 0.0))
 
 
 def search_profiles(window: Window, view: ViewModel, start: Floats, levels: Iterable[int], iterations: int) -> Fit:
@@ -66,16 +66,16 @@ def search_patches(window: Window, view: ViewModel, start: Floats, levels: Itera
 
 def most_probable_shape(view: ViewModel, current: Floats, places: Floats, whiteners: Floats) -> Floats:
     """The shape (n, 2) that best agrees with Gaussians at `places` and with the model's own distribution."""
-    mean, points = _complex(view.shape.mean), _complex(current)
-    turn = np.vdot(mean * view.shape.weights, points)
-    similarity = np.array([mean, 1j * mean, np.ones_like(mean), np.full_like(mean, 1j)])
-    modes = _complex(view.shape.modes) * (turn * view.shape.deviations[:, None])
-    basis = np.concatenate([similarity, modes]).view(np.float64).T.reshape(len(mean), 2, -1)
-    # A faint pull towards the current shape keeps the system solvable when no point is inside the window.
-    rows = np.concatenate([whiteners @ basis, 1e-2 * basis]).reshape(-1, basis.shape[2])
-    wanted = np.concatenate([(whiteners @ places[..., None]).ravel(), 1e-2 * current.ravel()])
-    prior = np.diag(np.r_[np.zeros(4), np.full(len(modes), _STIFFNESS)])
-    return np.asarray(basis @ np.linalg.solve(rows.T @ rows + prior, wanted @ rows))
+    turn = np.vdot(_complex(view.shape.mean) * view.shape.weights, _complex(current))
+    to_image = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+    # Solved as a change from the mean shape under the current similarity, to which a faint prior falls back
+    # when no point is inside the window.
+    placed = view.shape.mean @ to_image.T + view.shape.weights @ current
+    rows = ((whiteners.reshape(-1, 2) @ to_image).reshape(-1, 2, 2) @ view.basis).reshape(current.size, -1)
+    system = rows.T @ rows
+    system.flat[:: len(system) + 1] += np.where(np.arange(len(system)) < 4, 1e-3, _STIFFNESS)
+    change = np.linalg.solve(system, np.einsum("nij,nj->ni", whiteners, places - placed).ravel() @ rows)
+    return np.asarray(placed + (view.basis.reshape(current.size, -1) @ change).reshape(-1, 2) @ to_image.T)
 
 
 def _match_templates(

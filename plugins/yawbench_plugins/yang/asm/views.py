@@ -77,6 +77,13 @@ class ViewModel:
         levels = zip(in_lanes(self.profiles), in_lanes(self.precisions), strict=True)
         return [(self.neighbours, self.seen, means, precisions) for means, precisions in levels]
 
+    @cached_property
+    def basis(self) -> Floats:
+        """How the points move (n, 2, 4 + k) with a similarity's four parameters, and with each mode's deviation."""
+        mean, ones = self.shape.mean, np.ones_like(self.shape.mean)
+        similarity = [mean, mean[:, ::-1] * (-1, 1), ones * (1, 0), ones * (0, 1)]
+        return np.stack([*similarity, *(self.shape.modes * self.shape.deviations[:, None, None])], axis=-1)
+
     def mirrored(self, width: int) -> Self:
         flip = np.array([-1.0, 1.0])
         return replace(

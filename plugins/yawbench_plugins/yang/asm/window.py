@@ -33,7 +33,7 @@ class Window:
     def through(cls, image: Image, transform: Affine) -> Self:
         levels = [transform.warp(grey(image), (SIZE, SIZE)).astype(np.float32)]
         while len(levels) < LEVELS:
-            levels.append(cv2.pyrDown(levels[-1]))
+            levels.append(np.asarray(cv2.pyrDown(levels[-1]), np.float32))
         return cls(levels, transform)
 
     def channels(self, level: int) -> Floats:

@@ -50,7 +50,7 @@ def boost_round(
         for chosen in (heavy & ~is_face, heavy & is_face)
     )
     best = int(_losses(others, faces, learner == "table").argmin())
-    others, faces = (np.bincount(table.places[best], weights * side, table.size) for side in (~is_face, is_face))
+    others, faces = np.array([np.bincount(table.places[best], weights * s, table.size) for s in (~is_face, is_face)])
     votes = table_votes(others, faces) if learner == "table" else threshold_votes(others, faces)
     return best, votes.astype(np.float32)
 

@@ -120,7 +120,7 @@ def _run(
                 total = totals[i] + votes[t, place]
                 alive[kept], totals[kept] = window, total
                 kept += np.uint64(total >= floor)
-            count = np.int64(kept)
+            count = int(np.int64(kept))
             if count == 0:
                 break
         for i in range(count):

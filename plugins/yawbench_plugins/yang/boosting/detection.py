@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from yawbench import Array, Box, Floats, Image, Mask
-from yawbench.toolkit.transforms import grey
+from yawbench.toolkit.transforms import Affine, grey
 from yawbench_plugins.yang.boosting.cascade import VIEWS, Cascade, five_views, scan
 from yawbench_plugins.yang.boosting.features import PATCH
 from yawbench_plugins.yang.boosting.pyramid import BORDER, FACE, Level, cut, overlaps, pyramid
@@ -17,6 +17,9 @@ from yawbench_plugins.yang.boosting.skin import enough_skin, is_on_skin, skin_ma
 _SAME_FACE = 0.35
 _INSIDE = 0.5
 _SURE = 3.0
+_TILTED = 1.5
+"""How much larger than the smallest face a tilted one must be."""
+_MAX_CANVAS = 4096
 _SLACK = 2
 """How many of a window's pixels another detector's box may be off."""
 _SCALES = (0.88, 1.0, 1.14)
@@ -53,6 +56,22 @@ class Classifiers:
             return faces
         return merge_overlaps(np.concatenate([hits, self.hits(levels, [~allowed for allowed in first])]))
 
+    def with_tilted(self, upright: Floats, image: Image, smallest: float, factor: float, tilt: float) -> Floats:
+        """The `upright` faces with a fifth column, the roll. If none is sure, also those that lean by ±`tilt`°."""
+        faces = [np.column_stack([upright, np.zeros(len(upright))])]
+        if tilt and not (upright[:, 3] >= _SURE).any():
+            height, width = image.shape[:2]
+            for roll in (-tilt, tilt):
+                turn = Affine.similarity(min(1.0, 2 * FACE / smallest), -roll)
+                corners = turn(np.array([[0, 0], [width, 0], [0, height], [width, height]]))
+                turn = Affine.similarity(shift=-corners.min(axis=0)) @ turn
+                canvas = np.minimum(np.ptp(corners, axis=0).astype(int) + 1, _MAX_CANVAS)
+                levels = list(pyramid(turn.warp(grey(image), tuple(canvas)), _TILTED * smallest * turn.scale, factor))
+                found = merge_overlaps(self.hits(levels, [None] * len(levels)))
+                sides, supports = found[:, 2] / turn.scale, found[:, 3] / _SURE  # more looks need more proof
+                faces.append(np.column_stack([turn.inverse(found[:, :2]), sides, supports, np.full(len(found), roll)]))
+        return strongest_apart(np.concatenate(faces))
+
     def hits(self, levels: Sequence[Level], allowed: Sequence[Mask | None]) -> Floats:
         """The windows that some classifier accepts, as rows of (centre x, centre y, side, support)."""
         floors = np.array([cascade.floors[-1] for cascade in self.cascades])
@@ -64,11 +83,11 @@ class Classifiers:
             found.append(np.column_stack([level.boxes(rows, columns), support]))
         return np.concatenate(found)
 
-    def differences(self, image: Image, box: Box) -> Floats:
+    def differences(self, image: Image, box: Box, roll: float) -> Floats:
         """Each view's sum less its alpha threshold (5,), at its best window near `box`."""
         size = PATCH + 2 * _SLACK
         luma = grey(image)
-        strip = np.vstack([cut(luma, Box.square(*box.centre, box.width * scale), size) for scale in _SCALES])
+        strip = np.vstack([cut(luma, Box.square(*box.centre, box.width * scale), size, roll) for scale in _SCALES])
         allowed = np.arange(len(strip) - PATCH + 1)[:, None] % size <= 2 * _SLACK
         whole = [cascade.without_rejection() for cascade in self.cascades]
         return np.asarray(scan(whole, strip, self.channels, allowed).max(axis=(1, 2)))
@@ -82,12 +101,16 @@ def merge_overlaps(hits: Floats) -> Floats:
         same = overlaps(hits, hits[0])[0] >= _SAME_FACE
         members, hits = hits[same], hits[~same]
         groups.append([*np.average(members[:, :3], axis=0, weights=members[:, 3] ** 2), members[:, 3].sum()])
-    rest = np.array(sorted(groups, key=lambda group: -group[3])).reshape(-1, 4)
-    faces = []
+    return strongest_apart(np.array(groups).reshape(-1, 4))
+
+
+def strongest_apart(faces: Floats) -> Floats:
+    """The `faces` (n, 4 or more) that lie in no stronger one, the strongest first."""
+    rest, kept = faces[np.argsort(-faces[:, 3], kind="stable")], []
     while len(rest):
-        faces.append(rest[0])
+        kept.append(rest[0])
         rest = rest[overlaps(rest, rest[0])[1] < _INSIDE]
-    return np.array(faces).reshape(-1, 4)
+    return np.array(kept).reshape(-1, faces.shape[1])
 
 
 def smallest_face(image: Image, pixels: float, share: float) -> float:

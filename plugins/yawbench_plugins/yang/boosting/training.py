@@ -82,7 +82,7 @@ def _mine(
 ) -> list[Image]:
     """For each view, the earlier negatives that it still accepts, topped up from the scenes."""
     pools = [[old[classify(c, old, settings.channels) > -np.inf]] for c, old in zip(cascades, earlier, strict=True)]
-    for index in np.resize(rng.permutation(len(scenes)), settings.scans):
+    for index in np.resize(rng.permutation(len(scenes)), settings.scans).tolist():
         if min(sum(map(len, pool)) for pool in pools) >= settings.negatives:
             break
         mined = scenes[index].negatives(cascades, settings.channels, max(settings.negatives // 150, 8), rng)

@@ -43,7 +43,8 @@ class Mapping:
 
     @property
     def pose(self) -> Pose:
-        return Pose(*map(float, self.parameters[3:]))
+        yaw, pitch, roll = self.parameters[3:].tolist()
+        return Pose(yaw, pitch, roll)
 
     def project(self, sphere: Floats) -> Floats:
         """Eq. 27 and 28: stretch points (..., 3) of the unit sphere, rotate them, and project them (..., 2)."""
