@@ -108,6 +108,8 @@ def test_the_quality_tells_misfits(wild):
             qualities.append(fit.quality)
             errors.append(landmark_error(fit.landmarks, labels.landmarks).nme)
     kept, errors = np.array(qualities) >= 0.5, np.array(errors)
-    assert (errors > 0.12).sum() > 15
-    assert kept[errors > 0.12].mean() < 0.15
-    assert kept[errors < 0.04].mean() > 0.9
+    bad, good = kept[errors > 0.12], kept[errors < 0.04]
+    print(f"kept {bad.sum()} of {len(bad)} misfits and {good.sum()} of {len(good)} good fits")
+    assert len(bad) > 15
+    assert bad.mean() < 0.15
+    assert good.mean() > 0.9
