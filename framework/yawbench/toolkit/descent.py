@@ -136,26 +136,26 @@ class Descent:
     steps: Sequence[Step]
     judge: Step
 
-    def fit(self, windows: Sequence[Window], shapes: Floats, first: int = 0) -> Floats:
-        """Take `shapes` (N, n, 2), one in each window, through the steps from `first` on."""
-        for step in self.steps[first:]:
+    def fit(self, windows: Sequence[Window], shapes: Floats, steps: Sequence[Step]) -> Floats:
+        """Take `shapes` (N, n, 2), one in each window, through some of the steps."""
+        for step in steps:
             shapes = self.moved(shapes, self.inputs(step, windows, shapes) @ step.matrix.T)
         return shapes
 
     def best(self, window: Window, starts: Floats) -> tuple[Floats, float]:
-        """The best of the fits from `starts` (N, n, 2), with its quality."""
-        shapes = self.fit([window] * len(starts), starts)
+        """The best of the fits from `starts` (N, n, 2), with its quality. The finest step is left to `settled`."""
+        shapes = self.fit([window] * len(starts), starts, self.steps[:-1])
         qualities = self.quality([window] * len(starts), shapes)
         return shapes[qualities.argmax()], float(qualities.max())
 
     def settled(self, window: Window, shape: Floats) -> tuple[Floats, float]:
         """The median of the fits from all around a shape that is nearly right, with its quality."""
-        median = np.median(self.fit([window] * len(_NUDGES), shape + _NUDGES, first=1), axis=0)
+        median = np.median(self.fit([window] * len(_NUDGES), shape + _NUDGES, self.steps[1:]), axis=0)
         return median, float(self.quality([window], median[None])[0])
 
     def quality(self, windows: Sequence[Window], shapes: Floats) -> Floats:
         """How well each shape lies on a face (N,): about 1 for a good fit, and about 0 for a misfit."""
-        return self.inputs(self.judge, windows, shapes) @ self.judge.matrix[0]
+        return np.asarray(self.inputs(self.judge, windows, shapes) @ self.judge.matrix[0])
 
     def inputs(self, step: Step, windows: Sequence[Window], shapes: Floats) -> Floats:
         """What a step's matrix acts on (N, d + k + 1)."""
@@ -187,7 +187,7 @@ class Descent:
 
     @cached_property
     def _mean(self) -> Array:
-        return self.shapes.mean @ _COMPLEX
+        return np.asarray(self.shapes.mean @ _COMPLEX)
 
     @cached_property
     def _basis(self) -> Array:
@@ -201,7 +201,7 @@ class Descent:
         own = {
             "start": self.start,
             "drivers": self.drivers,
-            "margin": np.array([step.frame.margin for step in steps]),
+            "margins": np.array([step.frame.margin for step in steps]),
             "sizes": np.array([step.frame.size for step in steps]),
             "features": np.array([step.features for step in steps]),
             **{f"matrix{i}": step.matrix.astype(np.float16) for i, step in enumerate(steps)},
@@ -211,10 +211,10 @@ class Descent:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> Self:
         """Read what `arrays` wrote."""
-        start, drivers, margin, sizes, features = (
-            arrays[f"{prefix}.{name}"] for name in ("start", "drivers", "margin", "sizes", "features")
+        start, drivers, sizes, margins, features = (
+            arrays[f"{prefix}.{name}"] for name in ("start", "drivers", "sizes", "margins", "features")
         )
-        squares = [(int(size), float(own)) for size, own in np.broadcast(sizes, margin)]
+        squares = list(zip(sizes.tolist(), margins.tolist(), strict=True))
         frames = {square: Frame.around(start, drivers, *square) for square in set(squares)}
         *steps, judge = (
             Step(frames[square], kind, arrays[f"{prefix}.matrix{i}"].astype(np.float32))

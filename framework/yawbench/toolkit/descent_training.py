@@ -94,7 +94,7 @@ def displaced(shapes: Floats, spread: float, rng: np.random.Generator) -> Floats
     """`shapes` (N, n, 2) shifted, scaled and turned at random about the window's centre."""
     shift, turn = rng.normal(0, spread, (2, len(shapes), 1, 2)) @ np.array([1, 1j])
     points = ((shapes - WINDOW / 2) @ np.array([1, 1j])) * np.exp(1.5 * turn) + shift * FACE
-    return np.stack([points.real, points.imag], axis=-1) + WINDOW / 2
+    return np.asarray(np.stack([points.real, points.imag], axis=-1) + WINDOW / 2)
 
 
 def regress(inputs: Floats, outputs: Floats, ridge: float, ignored: Floats | None = None) -> Floats:
@@ -143,8 +143,8 @@ def _learn_judge(descent: Descent, faces: Examples, others: Examples, plan: Plan
     for examples, spread in trials:
         drawn = examples.drawn(count, rng)
         shapes = displaced(np.tile(descent.start, (count, 1, 1)), spread, rng)
-        for step in descent.steps:
-            shapes = descent.moved(shapes, _inputs(descent, step, drawn.windows, shapes) @ step.matrix.T)
+        batches = (slice(i, i + _BATCH) for i in range(0, count, _BATCH))
+        shapes = np.concatenate([descent.fit(drawn.windows[batch], shapes[batch], descent.steps) for batch in batches])
         errors = np.linalg.norm(shapes - drawn.shapes, axis=2).mean(axis=1) / FACE
         qualities.append(np.clip((_BAD - np.nan_to_num(errors, nan=_BAD)) / (_BAD - _GOOD), 0, 1))
         inputs.append(_inputs(descent, descent.judge, drawn.windows, shapes))

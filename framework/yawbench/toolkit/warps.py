@@ -21,7 +21,7 @@ def pixel_grid(size: tuple[int, int]) -> Floats:
 
 def sample(image: Array, places: Floats) -> Array:
     """The image's bilinear values at `places` (h, w, 2). Its border goes on for ever."""
-    return cv2.remap(image, places.astype(np.float32, copy=False), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(image, places.astype(np.float32, copy=False), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
 def spline_weights(source: Floats, queries: Floats, smoothing: float = 0.0) -> Floats:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from yawbench import Array, FaceFailure, Learner, ModelName, NormalizedFace, Options, Recognizer, TrainingRun
+from yawbench.toolkit.failures import attempt
 
 if TYPE_CHECKING:
     from yawbench_plugins.frontal.matcher import Matcher
@@ -32,13 +33,7 @@ class FrontalMatcher(Recognizer, Learner):
     """How sure the eye finder must be."""
 
     def describe(self, faces: Sequence[NormalizedFace]) -> Sequence[Array | FaceFailure]:
-        described: list[Array | FaceFailure] = []
-        for face in faces:
-            try:
-                described.append(self._matcher.describe(face, self.min_eye_distance, self.min_quality))
-            except FaceFailure as failure:
-                described.append(failure)
-        return described
+        return [attempt(self._matcher.describe, face, self.min_eye_distance, self.min_quality) for face in faces]
 
     def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
         from yawbench_plugins.frontal.training import train_matcher

@@ -21,11 +21,11 @@ _SHRINKAGE = 0.05
 
 def train_matcher(run: TrainingRun, max_yaw: float, displacements: int, discriminants: int) -> Matcher:
     samples, faces = near_frontal_faces(run, max_yaw)
-    finder = learn_finder(run, samples, faces, displacements)
     counts = Counter(sample.person for sample in samples)
     repeated = [(s.person, window) for s, window in zip(samples, faces.windows, strict=True) if counts[s.person] > 1]
     if len({person for person, _ in repeated}) < 2:
         raise YawbenchError("The frontal matcher needs at least two people with two near-frontal photographs each.")
+    finder = learn_finder(run, samples, faces, displacements)
     crops = [cut(window, find_eyes(finder, window)[0]) for _, window in run.track(repeated, "Finding eyes")]
     return Matcher(finder, *learn_projections(crops, [person for person, _ in repeated], discriminants))
 
@@ -47,8 +47,8 @@ def near_frontal_faces(run: TrainingRun, max_yaw: float) -> tuple[list[Sample], 
 
 def learn_finder(run: TrainingRun, samples: Sequence[Sample], faces: Examples, displacements: int) -> Descent:
     """Learn from the faces whose labels place both eyes, which CFP's do not."""
-    labelled = (sample.labels.landmarks for sample in samples)
-    whole = np.flatnonzero([marks is not None and np.isfinite(marks.anchors().points[:2]).all() for marks in labelled])
+    labelled = [sample.labels.landmarks for sample in samples]
+    whole = np.array([i for i, marks in enumerate(labelled) if marks and np.isfinite(marks.anchors().points[:2]).all()])
     if len(whole) < 2:
         raise YawbenchError("The frontal matcher needs near-frontal faces with landmarks: `yawbench label` adds them.")
     assert ANCHORS.mirror is not None

@@ -61,7 +61,7 @@ class Patch:
     def controls(self) -> Floats:
         """Weights (m, n) for the points that steer the warp: the visible landmarks, and of 68, places around them."""
         visible = self.descent.drivers.tolist()
-        landmarks = np.eye(len(self.descent.start))[visible]
+        landmarks: Floats = np.eye(len(self.descent.start))[visible]
         if landmarks.shape[1] != IBUG68.size:
             return landmarks
         places = np.vstack([FOREHEAD, CHEEK])

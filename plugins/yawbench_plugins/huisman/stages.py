@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from yawbench import (
     Aligner,
@@ -103,6 +103,12 @@ class AamWarp(Normalizer):
     """The model's reconstruction, or the photograph's own pixels with the hidden side filled in."""
     leave_within: float = Field(0.0, ge=0, le=90)
     """A face whose yaw is under this many degrees is only cropped."""
+
+    @model_validator(mode="after")
+    def _symmetry_is_frontal(self) -> Self:
+        if self.pixels == "photograph" and self.target_yaw:
+            raise ValueError('pixels = "photograph" fills the hidden side by symmetry, so it needs target_yaw = 0')
+        return self
 
     def normalize(self, image: Image, alignment: Alignment) -> list[NormalizedFace]:
         from yawbench_plugins.huisman import turning

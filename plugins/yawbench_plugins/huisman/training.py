@@ -54,8 +54,14 @@ class Faces:
 
 
 def train_views(run: TrainingRun, settings: "Settings") -> Views:
-    scheme = SCHEMES[settings.scheme]
+    scheme, names = SCHEMES[settings.scheme], sorted({sample.dataset for sample in run.samples})
+    if absent := sorted(set(settings.appearance_data) - set(names)):
+        raise YawbenchError(
+            f"training.appearance_data: the recipe has no dataset '{absent[0]}', only {', '.join(names)}."
+        )
     faces, empty = read_faces(run, scheme, settings), faceless(run, scheme.size)
+    for plan in settings.views:
+        _require_faces(faces.within(plan.yaws) & faces.modelled, plan.yaws)
     views: list[View] = []
     frontal: Described | None = None
     for i, plan in enumerate(run.track(settings.views, "Training views")):
@@ -117,7 +123,7 @@ def learn_search(
     faces: Faces, empty: Examples, yaws: tuple[float, float], settings: "Settings", rng: np.random.Generator
 ) -> Descent:
     """A view's shape model and search, on the points that its faces often show."""
-    own = _enough(faces.within(yaws), yaws)
+    own = np.flatnonzero(faces.within(yaws))
     others = faces.examples[np.flatnonzero(~faces.within(yaws, _OTHER_VIEW))]
     if len(empty):
         others += empty.drawn(max(len(others) // 3, len(empty)), rng)
@@ -145,7 +151,7 @@ def most_frontal(faces: Faces, yaws: tuple[float, float]) -> Floats:
 
 def choose_modelled(faces: Faces, yaws: tuple[float, float], limit: int, rng: np.random.Generator) -> Array:
     """At most `limit` of a view's faces for its appearance model. A lower limit gives a subset (§5.1)."""
-    return rng.permutation(_enough(faces.within(yaws) & faces.modelled, yaws))[:limit]
+    return rng.permutation(np.flatnonzero(faces.within(yaws) & faces.modelled))[:limit]
 
 
 def bootstrapped(descent: Descent, faces: Examples) -> Examples:
@@ -178,10 +184,9 @@ def _whole(landmarks: Landmarks, scheme: Scheme) -> bool:
     return landmarks.scheme == scheme and bool(np.isfinite(landmarks.points).all())
 
 
-def _enough(chosen: Mask, yaws: tuple[float, float]) -> Array:
+def _require_faces(chosen: Mask, yaws: tuple[float, float]) -> None:
     if chosen.sum() < _MIN_FACES:
         raise YawbenchError(
             f"The view from {yaws[0]:g}° to {yaws[1]:g}° has {chosen.sum()} faces, mirror images included, and needs "
             f"{_MIN_FACES}. Add photographs, or change training.views or training.appearance_data."
         )
-    return np.flatnonzero(chosen)
