@@ -45,14 +45,14 @@ class BoostedDetector(Detector, Learner):
     """Scan skin-coloured regions first, as published, and the rest only if that leaves a doubt."""
     tilt: float = Field(30.0, ge=0, le=90)
     """If no upright face is sure, look again for faces that lean this many degrees either way. 0 never does."""
-    min_size: float = Field(40.0, ge=20)
+    min_size: float = Field(48.0, ge=20)
     """The smallest face to look for, in pixels."""
     min_share: float = Field(0.05, ge=0, le=1)
     """The smallest face to look for, as a share of the image's shorter side."""
     scale_step: float = Field(1.15, ge=1.02, le=2)
     """The ratio of one scanned size to the next. Smaller steps give every window more support."""
     threshold: float = Field(0.5, ge=0, lt=1)
-    """The least score of a face. At 0.5, false alarms are as frequent as the model was trained for."""
+    """The least score of a face. At 0.5 the shipped models raise a false alarm in about one background in ten."""
 
     class Training(Options):
         weak_learner: Literal["threshold", "table"] = "threshold"

@@ -22,6 +22,7 @@ from yawbench import (
     TrainingRun,
     named,
 )
+from yawbench.toolkit.failures import attempt
 from yawbench.toolkit.preparation import Preparation
 
 if TYPE_CHECKING:
@@ -61,13 +62,7 @@ class MaskedErrorRecognizer(Recognizer, Learner):
         return PatchModel.from_arrays(self.trained.arrays)
 
     def describe(self, faces: Sequence[NormalizedFace]) -> Sequence[Array | FaceFailure]:
-        rows: list[Array | FaceFailure] = []
-        for face in faces:
-            try:
-                rows.append(self._describe(face))
-            except FaceFailure as failure:
-                rows.append(failure)
-        return rows
+        return [attempt(self._describe, face) for face in faces]
 
     def enrol(self, features: Sequence[Array]) -> Array:
         maps = self._maps(np.concatenate(features)).unshifted()

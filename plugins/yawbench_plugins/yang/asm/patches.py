@@ -20,7 +20,7 @@ _FAINT = 12.0
 def gradient_channels(grey: Array) -> Floats:
     """The edge strength (h, w, 8) in each direction, over the strength nearby, pooled over a cell."""
     across, down = (np.asarray(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx), np.float32) for dx in (1, 0))
-    strength = np.asarray(cv2.magnitude(across, down), np.float32)
+    strength = np.sqrt(across**2 + down**2)  # cv2.magnitude's last bit depends on where the arrays lie in memory
     nearby = np.asarray(cv2.blur(strength, (9, 9)), np.float32)
     return np.asarray(cv2.GaussianBlur(_split(across, down, strength, nearby), (5, 5), 1.0), np.float32)
 
@@ -36,7 +36,7 @@ def mirrored_templates(templates: Floats) -> Floats:
     return np.ascontiguousarray(templates[..., ::-1, (DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS])
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, error_model="numpy")
 def likely_places(
     channels: Floats, points: Floats, seen: Mask, templates: Floats, spread: float
 ) -> tuple[Floats, Floats, Floats]:
@@ -75,7 +75,7 @@ def likely_places(
     return means, whiteners, expected
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, error_model="numpy")
 def _summarise(
     responses: Floats, highest: np.float32, at: Floats, spread: float, mean: Floats, whitener: Floats
 ) -> float:
@@ -95,7 +95,7 @@ def _summarise(
     return expected / total
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, error_model="numpy")
 def _split(across: Floats, down: Floats, strength: Floats, nearby: Floats) -> Floats:
     channels = np.empty((*across.shape, DIRECTIONS), np.float32)
     for y in range(across.shape[0]):

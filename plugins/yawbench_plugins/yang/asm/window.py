@@ -46,7 +46,7 @@ class Window:
         low, high = (SIZE - FACE) // 2, (SIZE + FACE) // 2
         rows = self.levels[0][low:high]
         across, down = cv2.Sobel(rows, cv2.CV_32F, 1, 0), cv2.Sobel(rows, cv2.CV_32F, 0, 1)
-        energy = cv2.magnitude(across, down).sum(axis=0)
+        energy = np.sqrt(across**2 + down**2).sum(axis=0)
         first = low - int(_EDGE_MARGIN * FACE)
         half = slice(first, SIZE // 2) if yaw < 0 else slice(SIZE // 2, SIZE - first)
         return float(half.start + np.argmax(energy[half]))

@@ -82,7 +82,7 @@ def _sums(cascades: Sequence[Cascade], sums: Array, gains: Floats, windows: Arra
     return scores
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True)
 def _run(
     sums: Array, gains: Floats, windows: Array, terms: Array, bins: Floats, votes: Floats, floors: Floats, out: Floats
 ) -> None:

@@ -23,6 +23,8 @@ _RIVAL_YAWS = {"profile": (-25.0, 110.0), "half": (20.0, 110.0), "front": (65.0,
 _HELD_OUT_EVERY = 6
 _ROUNDS_A_POOL = 48
 _TRIM = 0.03
+_CALIBRATION_SCAN = (40, 1.15)
+"""The smallest face and the scale step of the scan on which false alarms are counted."""
 
 
 def train_classifiers(run: TrainingRun, settings: "Settings") -> dict[str, Array]:
@@ -132,6 +134,6 @@ def _floors(trace: Array, miss_rate: float) -> Array:
 def _support_of_false_alarms(classifiers: Classifiers, backgrounds: Sequence[Sample], settings: "Settings") -> float:
     """The support that backgrounds never seen in training reach `false_alarms` times each."""
     images = [np.ascontiguousarray(s.source.load()[::flip]) for s in backgrounds for flip in (1, -1)]
-    supports = np.sort(np.concatenate([classifiers.find(image, 40, 1.15)[:, 3] for image in images]))[::-1]
+    supports = np.sort(np.concatenate([classifiers.find(image, *_CALIBRATION_SCAN)[:, 3] for image in images]))[::-1]
     allowed = int(settings.false_alarms * len(images))
     return max(float(supports[allowed]) if allowed < len(supports) else 0.0, 1.0)
