@@ -78,3 +78,11 @@ from .stages.values import Scheme as Scheme
 from .stages.values import Stack as Stack
 from .training.recipe import train as train
 from .training.run import TrainingRun as TrainingRun
+from .gallery.calibrating import calibrate as calibrate
+from .gallery.calibration import Calibration as Calibration
+from .gallery.enrolment import Enrolment as Enrolment
+from .gallery.gallery import Gallery as Gallery
+from .gallery.searching import Candidate as Candidate
+from .gallery.searching import Search as Search
+from .gallery.verification import Decision as Decision
+from .gallery.verification import verify as verify

@@ -24,6 +24,7 @@ HOOKS = {
     "recognizer": "yawbench_recognizers",
     "dataset": "yawbench_datasets",
     "pipeline": "yawbench_pipelines",
+    "calibration": "yawbench_calibrations",
 }
 
 
@@ -39,7 +40,8 @@ class Registry:
     """Offers by kind and name. `broken` holds the plugins that could not be loaded, with the reason."""
 
     def __init__(self) -> None:
-        self.offers: dict[str, dict[str, Offer]] = {kind: {} for kind in HOOKS}
+        self.offers: dict[str, dict[str, Offer]] = {kind: {} for kind in HOOKS if kind != "calibration"}
+        self.calibrations: list[Path] = []
         self.broken: dict[str, str] = {}
 
     @staticmethod
@@ -64,7 +66,7 @@ class Registry:
         """The installed plugins, and `plugins`: .py files, modules, or classes of stages and dataset readers."""
         registry, installed = Registry(), Registry.installed()
         registry.offers = {kind: dict(offers) for kind, offers in installed.offers.items()}
-        registry.broken = installed.broken
+        registry.calibrations, registry.broken = list(installed.calibrations), installed.broken
         for plugin in plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]:
             if isinstance(plugin, str | Path):
                 registry._add(PluginFile.read(Path(plugin)).load(), str(plugin))
@@ -103,6 +105,9 @@ class Registry:
             self._offer(kind, name, Offer(item, label))
 
     def _offer(self, kind: str, name: str, offer: Offer) -> None:
+        if kind == "calibration":
+            self.calibrations.append(offer.item)
+            return
         first = self.offers[kind].setdefault(name, offer)
         if first.item is not offer.item:
             raise PluginError(f"The {kind} '{name}' is offered twice: by {first.plugin} and {offer.plugin}.")
@@ -143,6 +148,8 @@ def _offered(plugin: Any, label: str) -> Iterator[tuple[str, str, Any]]:
                 raise PluginError(f"Plugin {label}: {hook} returned {result!r}, not a collection of {kind}s.")
             if isinstance(result, Mapping):
                 yield from ((kind, name, table) for name, table in result.items())
+            elif kind == "calibration":
+                yield from ((kind, str(file), Path(file)) for file in result)
             else:
                 yield from ((kind, _name(item, kind, label), item) for item in result)
 

@@ -75,8 +75,10 @@ class Runner:
                 for task, outcomes in zip(*part, strict=True):
                     own = dict(zip(task.wanted, outcomes, strict=True))
                     batch.append((owners[id(task)], {place: own[key] for place, key in enumerate(keys) if key in own}))
-                    next(ticks, None)
                 yield batch
+                # Progress counts only what the caller has dealt with.
+                for _ in batch:
+                    next(ticks, None)
 
     def _finished(self, plan: Plan, tasks: deque[Task], fingerprints: Fingerprints) -> Generator[_Part, None, None]:
         from loky import cpu_count

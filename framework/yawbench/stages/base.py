@@ -41,7 +41,7 @@ class Stage(Options):
     runs_programs: ClassVar[bool] = False
     """Whether its options name a program to run, which a file from someone else may not ask for unallowed."""
     incidental: ClassVar[frozenset[str]] = frozenset()
-    """Options that leave the results alone, such as a time limit. A gallery lets them change."""
+    """Options that leave the results alone, or that `identity` covers. A gallery lets them change."""
 
     _labels: Labels | None = PrivateAttr(None)
 

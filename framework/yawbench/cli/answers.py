@@ -1,0 +1,58 @@
+"""What the commands that enrol and recognise share: their options, and how they print."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, echo
+
+import yawbench
+from yawbench.cli import options
+
+if TYPE_CHECKING:
+    from yawbench.gallery.gallery import Gallery
+
+MATCH, NO_MATCH, UNDECIDED = 0, 1, 3
+
+GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file.")]
+Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Photographs.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and no table.")]
+GalleryPipeline = Annotated[
+    str | None,
+    Option(
+        "--pipeline",
+        "-p",
+        metavar="PIPELINE",
+        help="A named pipeline, FILE.toml or FILE.toml:NAME. [default: the gallery's own, or deep-plus]",
+    ),
+]
+
+
+def opened(
+    path: Path, pipeline: str | None, settings: list[str] | None, plugins: list[Path] | None, allow_programs: bool
+) -> "Gallery":
+    overrides = options.overrides(settings)
+    return yawbench.Gallery(path, pipeline, overrides, plugins=plugins or (), allow_programs=allow_programs)
+
+
+def print_json(line: dict[str, Any]) -> None:
+    echo(json.dumps(line))
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from yawbench.report.summary import Cell, Sheet
+    from yawbench.report.terminal import show_sheets
+
+    show_sheets([Sheet(title, columns, [list(map(Cell, row)) for row in rows], labels=len(columns))])
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print a line that may hold the names of files or people."""
+    from yawbench.report.summary import printable
+
+    echo(printable(text), err=err)
+
+
+def status(matched: bool, decided: bool) -> Exit:
+    return Exit(MATCH if matched else NO_MATCH if decided else UNDECIDED)

@@ -1,0 +1,64 @@
+"""`yawbench verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import yawbench
+from yawbench.cli import answers, options
+
+if TYPE_CHECKING:
+    from yawbench.gallery.verification import Decision
+
+
+def verify(
+    reference: Annotated[str, Argument(metavar="IMAGE", help="The reference, such as a passport photograph.")],
+    probe: Annotated[str, Argument(metavar="IMAGE", help="The photograph to check against it.")],
+    pipeline: answers.GalleryPipeline = None,
+    json: answers.Json = False,
+    rate: Annotated[float, Option(metavar="FRACTION", help="How often two strangers may match.")] = 0.001,
+    gallery: Annotated[Path | None, Option(metavar="FILE", help="Use this gallery's pipeline and calibration.")] = None,
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+    allow_programs: options.AllowPrograms = False,
+) -> None:
+    """Say whether two photographs show one person. Exit status: 0 match, 1 no match, 2 error, 3 nothing decided."""
+    from yawbench.gallery.verification import DEFAULT_PIPELINE
+
+    if gallery:
+        opened = answers.opened(gallery, pipeline, settings, plugins, allow_programs)
+        decision = opened.verify(reference, probe, rate=rate)
+    else:
+        decision = yawbench.verify(
+            reference,
+            probe,
+            pipeline or DEFAULT_PIPELINE,
+            options.overrides(settings),
+            rate=rate,
+            plugins=plugins or (),
+            allow_programs=allow_programs,
+        )
+    if json:
+        answers.print_json(asdict(decision))
+    else:
+        _show(decision)
+    raise answers.status(decision.match, decision.threshold is not None)
+
+
+def _show(decision: "Decision") -> None:
+    rows = (
+        [image, f"{faces}, the largest taken" if faces > 1 else str(faces), "" if yaw is None else str(round(yaw))]
+        for image, faces, yaw in zip(decision.images, decision.faces, decision.yaws, strict=True)
+    )
+    answer = "Match" if decision.match else "No match" if decision.threshold is not None else "No decision"
+    answers.print_table(answer, ["image", "faces", "yaw"], rows)
+    if decision.false_match_rate is None:
+        score = "" if decision.score is None else f"The score is {decision.score:.4g}. "
+        answers.say(f"{score}No match is declared: {decision.reason}.")
+        return
+    answers.say(
+        f"Score {decision.score:.4g}, threshold {decision.threshold:.4g} for a false-match rate of "
+        f"{decision.rate * 100:.3g}%. About {decision.false_match_rate * 100:.2g}% of strangers, or fewer, score so high."
+    )

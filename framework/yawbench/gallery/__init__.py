@@ -1,0 +1,1 @@
+"""A pipeline put to work: enrolling people, naming faces, and thresholds stated as error rates."""

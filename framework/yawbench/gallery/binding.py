@@ -1,0 +1,111 @@
+"""The pipeline that a gallery is used with, checked against the one that made its templates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from yawbench.errors import YawbenchError
+from yawbench.gallery.calibration import Calibration
+from yawbench.gallery.pin import Pin
+from yawbench.gallery.store import Tables
+from yawbench.gallery.verification import DEFAULT_PIPELINE
+from yawbench.pipeline.experiment import refuse_programs
+from yawbench.pipeline.pipeline import Pipeline, PipelineSource, check_ready
+from yawbench.plugins.registry import Registry
+
+Model = TypeVar("Model", bound=BaseModel)
+
+PIN, OWN_CALIBRATION, FIRST_CALIBRATION = "pipeline", "calibration", "first calibration"
+
+
+def stored(tables: Tables, key: str, kind: type[Model]) -> Model | None:
+    try:
+        return kind.model_validate_json(text) if (text := tables.setting(key)) else None
+    except ValidationError as error:
+        raise YawbenchError(f"The gallery's record of its {key} is damaged.") from error
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What the user asked for, beside what the file at `path` had `pinned` when it was first read."""
+
+    path: Path
+    pinned: Pin | None
+    source: PipelineSource | None
+    overrides: Mapping[str, Any]
+    plugins: Sequence[Any]
+    allow_programs: bool
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        pinned = self.pinned
+        # The name that made the gallery still means its pipeline, even if a later release gave it to another.
+        if pinned and (self.source is None or (pinned.named and self.source == pinned.name)):
+            return self._rebuilt(pinned)
+        return self._load(self.source or DEFAULT_PIPELINE)
+
+    @cached_property
+    def pin(self) -> Pin:
+        named = not self.overrides and (self.source or DEFAULT_PIPELINE) == self.pipeline.name
+        return Pin.of(self.pipeline, named)
+
+    def ready(self, tables: Tables) -> Pipeline:
+        """The pipeline, unless its templates and the file's can't be compared."""
+        pinned = stored(tables, PIN, Pin)
+        if pinned and (differences := pinned.meaning.differences(self.pin.meaning)):
+            more = f"; and {len(differences) - 3} more" if differences[3:] else ""
+            asked = "Leave out -p and --set to use the gallery's own. Or enrol" if self._was_chosen else "Enrol"
+            raise YawbenchError(
+                f"The templates in {self.path} were made by the pipeline '{pinned.name}' of yawbench {pinned.release}, "
+                f"and can't be compared with this one's: {'; '.join(differences[:3])}{more}. {asked} the photographs "
+                "in a new gallery with `yawbench gallery import`, or go back to the release and models that made it."
+            )
+        return self._checked
+
+    def claim(self, tables: Tables) -> Pipeline:
+        """As `ready`, and pin a new gallery. It keeps today's calibration, which a later release may no longer ship."""
+        if tables.setting(PIN) is None:
+            tables.set(PIN, self.pin.model_dump_json())
+            tables.set(FIRST_CALIBRATION, self._offered.model_dump_json() if self._offered else None)
+        return self.ready(tables)
+
+    def calibration(self, tables: Tables) -> Calibration | None:
+        """The user's own, else the one that is shipped, else the one that was when the gallery was made."""
+        own = stored(tables, OWN_CALIBRATION, Calibration)
+        return own or self._offered or stored(tables, FIRST_CALIBRATION, Calibration)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry.including(self.plugins)
+
+    @cached_property
+    def _offered(self) -> Calibration | None:
+        return Calibration.offered((self.pinned or self.pin).meaning, self.registry)
+
+    @cached_property
+    def _checked(self) -> Pipeline:
+        check_ready(self.pipeline.stages())
+        return self.pipeline
+
+    @property
+    def _was_chosen(self) -> bool:
+        return self.source is not None or bool(self.overrides)
+
+    def _load(self, source: PipelineSource) -> Pipeline:
+        return Pipeline.load(source, self.overrides, plugins=self.plugins, allow_programs=self.allow_programs)
+
+    def _rebuilt(self, pinned: Pin) -> Pipeline:
+        try:
+            pipeline = self._load(pinned.table(self.registry))
+        except YawbenchError as error:
+            raise YawbenchError(
+                f"Can't build the pipeline '{pinned.name}' that made {self.path} with yawbench {pinned.release}: "
+                f"{error} If a plugin gave one of its stages, install that plugin or name it with --plugin."
+            ) from error
+        if not self.allow_programs:
+            refuse_programs(pipeline.stages(), str(self.path))
+        return replace(pipeline, name=pinned.name)

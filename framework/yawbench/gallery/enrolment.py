@@ -1,0 +1,96 @@
+"""From photographs to what a gallery keeps of them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from yawbench.datasets.model import Dataset, Identification, Sample
+from yawbench.errors import YawbenchError
+from yawbench.gallery.photos import Photo, name_of, subject_name, traces
+from yawbench.gallery.store import Photograph, Tables
+from yawbench.pipeline.chain import Chain
+from yawbench.pipeline.pipeline import Pipeline
+
+
+@dataclass
+class Enrolment:
+    """How many photographs were `added` or `already` there, and which were `refused`, with the reason."""
+
+    added: int = 0
+    already: int = 0
+    refused: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def chosen_face(chain: Chain, photo: Photo, subject: str, digest: str, face: int | None) -> Photograph:
+    """The photograph's only face, or the one of that number."""
+    found, name = traces(chain, photo, face or 1), name_of(photo)
+    faces = found[0].faces
+    if (face or 1) > len(faces) > 0 or (face is None and len(faces) > 1):
+        listed = "".join(
+            f"\n  {number}: {one.box.width:.0f} px wide, around x={one.box.centre[0]:.0f} y={one.box.centre[1]:.0f}"
+            for number, one in enumerate(faces, 1)
+        )
+        raise YawbenchError(f"{name} shows {len(faces)} face{'s' * (len(faces) > 1)}. Choose with --face N:{listed}")
+    trace = found[-1]
+    if trace.features is None or trace.alignment is None:
+        raise YawbenchError(f"Can't enrol {name}: {trace.failure}. Nothing was added.")
+    return Photograph(subject, digest, face or 1, trace.alignment.pose, trace.features)
+
+
+def to_import(dataset: Dataset, protocol: str | None) -> tuple[dict[Sample, str], list[str]]:
+    """The photographs to enrol with their subjects, and what the user must know about that choice."""
+    samples, notes = dataset.samples, list(dataset.notes)
+    if protocol is not None:
+        from yawbench.datasets.protocols import choose_protocol
+
+        chosen = choose_protocol(dataset, protocol)
+        if not isinstance(chosen, Identification):
+            raise YawbenchError(f"The protocol '{protocol}' has pairs and no gallery.")
+        samples = chosen.gallery
+    elif probes := sum(sample.columns.get("role") == "probe" for sample in samples):
+        samples = [sample for sample in samples if sample.columns.get("role") != "probe"]
+        notes.append(f"{probes} photographs have the role 'probe' and were left out.")
+    if any(sample.subject is None for sample in samples):
+        notes.append("A photograph without a subject is enrolled under its file's name.")
+    return {sample: subject_name(sample.subject or PurePath(sample.key).stem) for sample in samples}, notes
+
+
+def described(
+    chain: Chain, wanted: Mapping[Sample, tuple[str, str]], largest: bool, jobs: int | None
+) -> Iterator[dict[str, Photograph | str]]:
+    """Batches of what is kept of each photograph, or why nothing is. `wanted` gives its subject and digest."""
+    from yawbench.running.runner import Runner
+
+    requests = [(chain.stages[:3], list(wanted)), (chain.stages, list(wanted))]
+    for batch in Runner(jobs, cache=False).stream(requests, "Enrolling"):
+        results: dict[str, Photograph | str] = {}
+        for sample, outcomes in batch:
+            aligned, last = outcomes[0], outcomes[1]
+            if last.faces > 1 and not largest:
+                results[sample.key] = f"{last.faces} faces: choose with `gallery add --face N`, or add --largest"
+            elif last.failure:
+                results[sample.key] = str(last.failure)
+            else:
+                results[sample.key] = Photograph(*wanted[sample], 1, aligned.value.pose, last.value)
+        yield results
+
+
+def save(tables: Tables, pipeline: Pipeline, photographs: Mapping[str, Photograph], tally: Enrolment) -> None:
+    """Add those that are new, by name, and make their people's templates again. One face is only ever one person."""
+    changed: dict[str, None] = {}
+    for name, photograph in photographs.items():
+        owners = tables.enrolled_from(photograph.digest)
+        if photograph.face in owners and owners[photograph.face] != photograph.subject:
+            tally.refused[name] = f"this face is enrolled already, as '{owners[photograph.face]}'"
+        elif photograph.face in owners:
+            tally.already += 1
+        elif photograph.subject in owners.values():
+            tally.refused[name] = f"another face of it is enrolled as '{photograph.subject}': remove that person first"
+        else:
+            tables.add(photograph)
+            changed[photograph.subject] = None
+            tally.added += 1
+    for subject in changed:
+        features = [photograph.features for photograph in tables.photographs(subject)]
+        tables.set_template(subject, pipeline.enrol(features))

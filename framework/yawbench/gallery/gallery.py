@@ -1,0 +1,250 @@
+"""A gallery: enrol people, and name the faces in a photograph."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from yawbench.datasets.loading import load_dataset
+from yawbench.datasets.model import Dataset
+from yawbench.errors import YawbenchError
+from yawbench.gallery.binding import OWN_CALIBRATION, PIN, Binding, stored
+from yawbench.gallery.calibration import VIEWS, Calibration, check_rate, view_of
+from yawbench.gallery.enrolment import Enrolment, chosen_face, described, save, to_import
+from yawbench.gallery.photos import Photo, name_of, source_of, subject_name, traces
+from yawbench.gallery.pin import Pin
+from yawbench.gallery.searching import SEARCH_RATE, Candidate, Index, Search
+from yawbench.gallery.store import Photograph, Store, Tables
+from yawbench.gallery.verification import PAIR_RATE, Decision, decide
+from yawbench.pipeline.pipeline import Pipeline, PipelineSource
+from yawbench.stages.values import Array
+
+Data = str | os.PathLike[str] | Dataset
+_UNSWEPT = "holds traces of removed people"
+
+
+class Gallery:
+    """Templates in one file, which the first enrolment creates. It holds nothing open, and sees others' changes.
+
+    `pipeline` and `overrides` are as `Pipeline.load` takes them. A new gallery pins that pipeline (`deep-plus` by
+    default). An existing one needs neither, and refuses any whose templates would mean something else.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        pipeline: PipelineSource | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        plugins: Iterable[Any] = (),
+        allow_programs: bool = False,
+    ) -> None:
+        self.path = Path(path)
+        self._store = Store(self.path.absolute())
+        self._wishes = pipeline, overrides or {}, list(plugins), allow_programs
+        self._loaded: tuple[str | None, Index] | None = None
+
+    @property
+    def pipeline(self) -> Pipeline:
+        binding = self._binding
+        with self._store.reading() as tables:
+            return binding.ready(tables)
+
+    @property
+    def pin(self) -> Pin | None:
+        """The record of the pipeline that made the templates. Reading it builds and runs nothing."""
+        with self._store.reading() as tables:
+            return stored(tables, PIN, Pin)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        binding = self._binding
+        with self._store.reading() as tables:
+            return binding.calibration(tables)
+
+    def add(self, subject: str, *photos: Photo, face: int | None = None) -> Enrolment:
+        """Enrol all of these photographs of one person, or raise and enrol none. `face` 1 is the largest."""
+        subject, chain, tally = subject_name(subject), self.pipeline.gallery, Enrolment()
+        if face is not None and face < 1:
+            raise YawbenchError(f"Faces are numbered from 1, the largest, so there is no face {face}.")
+        photographs: dict[str, Photograph] = {}
+        for number, photo in enumerate(photos, 1):
+            digest = source_of(photo).digest()
+            with self._store.reading() as tables:
+                owners = tables.enrolled_from(digest)
+            if subject in owners.values() and face is None:
+                tally.already += 1
+            else:
+                name = f"image {number}" if isinstance(photo, np.ndarray) else name_of(photo)
+                photographs[name] = chosen_face(chain, photo, subject, digest, face)
+        if photographs:
+            with self._store.writing() as tables:
+                save(tables, self._binding.claim(tables), photographs, tally)
+                for name, reason in tally.refused.items():
+                    raise YawbenchError(f"Can't enrol {name}: {reason}. Nothing was added.")
+        return tally
+
+    def import_from(
+        self,
+        data: Data,
+        *,
+        split: str | None = None,
+        protocol: str | None = None,
+        largest: bool = False,
+        jobs: int | None = None,
+    ) -> Enrolment:
+        """Enrol a folder or manifest, or only a `protocol`'s gallery. Each batch is saved, so a second call resumes.
+
+        A photograph that can't be used is passed over and listed. So is one with several faces, without `largest`.
+        """
+        chain = self.pipeline.gallery
+        if not isinstance(data, Dataset):
+            data = load_dataset(data, split, registry=self._binding.registry)
+        subjects, notes = to_import(data, protocol)
+        keys = {sample: (subject, sample.source.digest()) for sample, subject in subjects.items()}
+        with self._store.reading() as tables:
+            wanted = {
+                sample: key for sample, key in keys.items() if key[0] not in tables.enrolled_from(key[1]).values()
+            }
+        tally = Enrolment(already=len(keys) - len(wanted), notes=notes)
+        for batch in described(chain, wanted, largest, jobs):
+            tally.refused |= {name: reason for name, reason in batch.items() if isinstance(reason, str)}
+            if usable := {name: kept for name, kept in batch.items() if isinstance(kept, Photograph)}:
+                with self._store.writing() as tables:
+                    save(tables, self._binding.claim(tables), usable, tally)
+        return tally
+
+    def people(self) -> dict[str, list[float]]:
+        """Everyone, in order of name, with the yaw of each of their photographs."""
+        yaws = defaultdict(list)
+        with self._existing.reading() as tables:
+            for subject, yaw in sorted(tables.yaws()):
+                yaws[subject].append(yaw)
+        return dict(yaws)
+
+    def remove(self, *subjects: str) -> None:
+        """Erase people from the file's bytes. It needs no pipeline, so that nothing can stand in its way."""
+        self._sweep()
+        names = list(map(subject_name, subjects))
+        with self._existing.writing() as tables:
+            if absent := [name for name in names if not tables.photographs(name)]:
+                raise YawbenchError(f"{self.path} has no one called '{absent[0]}'. No one was removed.")
+            for name in names:
+                tables.delete(name)
+            tables.set(_UNSWEPT, "yes")
+        self._loaded = None
+        self._sweep()
+
+    def calibrate(
+        self,
+        data: Data | None = None,
+        *,
+        split: str | None = None,
+        jobs: int | None = None,
+        allow_training_subjects: bool = False,
+    ) -> Calibration:
+        """Measure strangers' scores on `data`, or among the enrolled people, and use that from now on."""
+        from yawbench.gallery.calibrating import calibrate
+
+        pipeline, plugins = self.pipeline, self._binding.plugins
+        if data is None:
+            calibration = self._calibrated_on_itself(pipeline)
+        else:
+            [calibration] = calibrate(
+                [pipeline],
+                [data],
+                split=split,
+                jobs=jobs,
+                plugins=plugins,
+                allow_training_subjects=allow_training_subjects,
+            )
+        with self._store.writing() as tables:
+            self._binding.claim(tables)
+            tables.set(OWN_CALIBRATION, calibration.model_dump_json())
+        return calibration
+
+    def reset_calibration(self) -> None:
+        """Go back to the calibration that ships with the pipeline, if there is one."""
+        with self._existing.writing() as tables:
+            tables.set(OWN_CALIBRATION, None)
+
+    def identify(self, photo: Photo, *, top: int = 5, rate: float = SEARCH_RATE) -> list[Search]:
+        """A search for each face, largest first. A stranger is given a name in at most `rate` of them."""
+        check_rate(rate)
+        _check_top(top)
+        index = self._index()
+        found = traces(index.pipeline.probe, photo)
+        return [index.search(name_of(photo), number, trace, top, rate) for number, trace in enumerate(found, 1)]
+
+    def search(self, features: Array, top: int = 5) -> list[Candidate]:
+        """The best people for features from `pipeline.probe`, by an exact search and with no decision."""
+        _check_top(top)
+        return self._index().ranked(features, top)
+
+    def verify(self, reference: Photo, probe: Photo, *, rate: float = PAIR_RATE) -> Decision:
+        """As `yawbench.verify`, with this gallery's pipeline and calibration."""
+        self._existing  # noqa: B018 - a mistyped path must not pass for the default pipeline
+        return decide(self.pipeline, self.calibration, reference, probe, rate)
+
+    @cached_property
+    def _binding(self) -> Binding:
+        return Binding(self.path, self.pin, *self._wishes)
+
+    @property
+    def _existing(self) -> Store:
+        if not self._store.path.exists():
+            raise YawbenchError(f"There is no gallery {self.path}. `yawbench gallery add` or `import` creates one.")
+        return self._store
+
+    def _index(self) -> Index:
+        """The templates, read again only when the file has changed."""
+        binding = self._binding
+        with self._existing.reading() as tables:
+            state = tables.setting("state")
+            if self._loaded is None or self._loaded[0] != state:
+                self._loaded = state, self._read(tables, binding)
+        return self._loaded[1]
+
+    def _read(self, tables: Tables, binding: Binding) -> Index:
+        if not (templates := tables.templates()):
+            raise YawbenchError(f"No one is enrolled in {self.path}.")
+        views = Counter(view_of(np.array([yaw for _, yaw in tables.yaws()])).tolist())
+        counts = {VIEWS[view]: count for view, count in views.items()}
+        return Index(binding.ready(tables), *templates, counts, binding.calibration(tables))
+
+    def _calibrated_on_itself(self, pipeline: Pipeline) -> Calibration:
+        from yawbench.gallery.calibrating import PHOTOGRAPHS, Described, fit, some_of
+
+        if pipeline.spec().get("gallery"):
+            raise YawbenchError(
+                f"The pipeline '{pipeline.name}' treats probes and enrolled photographs differently, so templates "
+                "can't stand in for probes. Give a folder or manifest of photographs to calibrate on."
+            )
+        with self._existing.reading() as tables:
+            subjects = some_of([(subject, subject) for subject in tables.subjects()], PHOTOGRAPHS)
+            kept = [photograph for subject in subjects for photograph in tables.photographs(subject)]
+        faces = some_of([(one.subject, Described(one.subject, one.pose.yaw, one.features)) for one in kept])
+        return fit(pipeline, [(faces, faces)], ["the enrolled photographs"])
+
+    def _sweep(self) -> None:
+        """Finish an erasure. If this is cut short, the next `remove` does it."""
+        with self._existing.reading() as tables:
+            if not tables.setting(_UNSWEPT):
+                return
+        try:
+            self._store.rewrite()
+        except YawbenchError as error:
+            raise YawbenchError(
+                f"The removed people are out of the gallery, but traces may be left. {error}"
+            ) from error
+        with self._store.writing() as tables:
+            tables.set(_UNSWEPT, None)
+
+
+def _check_top(top: int) -> None:
+    if top < 1:
+        raise YawbenchError(f"At least 1 candidate is needed, not {top}.")

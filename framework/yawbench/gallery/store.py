@@ -1,0 +1,200 @@
+"""The gallery's file: SQLite with a rollback journal, so that a change is on the disk whole or not at all."""
+
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from yawbench.errors import YawbenchError
+from yawbench.stages.values import Array, Pose, Stack
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"yawb")
+_SMALLEST_PAGE = 512
+_PATIENCE_SECONDS = 120
+_SCHEMA = (
+    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE people (subject TEXT PRIMARY KEY, dtype TEXT NOT NULL, width INTEGER NOT NULL, template BLOB NOT NULL)",
+    "CREATE TABLE photographs (subject TEXT NOT NULL, digest TEXT NOT NULL, face INTEGER NOT NULL, yaw REAL NOT NULL,"
+    " pitch REAL NOT NULL, roll REAL NOT NULL, dtype TEXT NOT NULL, width INTEGER NOT NULL, features BLOB NOT NULL,"
+    " UNIQUE (subject, digest), UNIQUE (digest, face))",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_PRAGMAS = ("synchronous = EXTRA", "secure_delete = ON", "temp_store = MEMORY", "trusted_schema = OFF")
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    """What is kept of a photograph: its SHA-256, which face it was (1 is the largest), its pose and its features."""
+
+    subject: str
+    digest: str
+    face: int
+    pose: Pose
+    features: Array
+
+
+class Tables:
+    """The gallery's contents, within one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+
+    def setting(self, key: str) -> str | None:
+        return next((value for (value,) in self._sql("SELECT value FROM settings WHERE key = ?", [key])), None)
+
+    def set(self, key: str, value: str | None) -> None:
+        self._sql("DELETE FROM settings WHERE key = ?", [key])
+        if value is not None:
+            self._sql("INSERT INTO settings VALUES (?, ?)", [key, value])
+
+    def enrolled_from(self, digest: str) -> dict[int, str]:
+        """Whom each face of that photograph is enrolled as."""
+        return dict(self._sql("SELECT face, subject FROM photographs WHERE digest = ?", [digest]))
+
+    def yaws(self) -> Iterator[tuple[str, float]]:
+        return self._sql("SELECT subject, yaw FROM photographs")
+
+    def subjects(self) -> list[str]:
+        return [subject for (subject,) in self._sql("SELECT subject FROM people ORDER BY subject")]
+
+    def photographs(self, subject: str) -> list[Photograph]:
+        """In an order that does not depend on when they were added."""
+        rows = self._sql("SELECT * FROM photographs WHERE subject = ? ORDER BY digest", [subject])
+        return [Photograph(row[0], row[1], row[2], Pose(*row[3:6]), _array(*row[6:])) for row in rows]
+
+    def templates(self) -> tuple[list[str], Stack] | None:
+        """Everyone's name and template, or None for an empty gallery."""
+        subjects, sizes, layouts, data = [], [0], set(), bytearray()
+        for subject, dtype, width, template in self._sql("SELECT * FROM people"):
+            subjects.append(subject)
+            sizes.append(len(template))
+            layouts.add((dtype, width))
+            data += template
+        if not subjects:
+            return None
+        if len(layouts) > 1:
+            raise sqlite3.DatabaseError("its templates differ in width or type")
+        rows = _array(dtype, width, data)
+        rows.flags.writeable = False
+        return subjects, Stack(rows, np.cumsum(sizes) // rows[0].nbytes)
+
+    def add(self, photograph: Photograph) -> None:
+        pose = photograph.pose
+        row = [photograph.subject, photograph.digest, photograph.face, pose.yaw, pose.pitch, pose.roll]
+        self._sql("INSERT INTO photographs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, *_columns(photograph.features)])
+
+    def set_template(self, subject: str, template: Array) -> None:
+        self._sql("INSERT OR REPLACE INTO people VALUES (?, ?, ?, ?)", [subject, *_columns(template)])
+
+    def delete(self, subject: str) -> None:
+        self._sql("DELETE FROM photographs WHERE subject = ?", [subject])
+        self._sql("DELETE FROM people WHERE subject = ?", [subject])
+
+
+@dataclass(frozen=True)
+class Store:
+    """A gallery's file. One that does not exist yet, or whose first change was cut short, reads as empty."""
+
+    path: Path
+
+    @contextmanager
+    def reading(self) -> Iterator[Tables]:
+        """The contents as they stand, whatever others write meanwhile."""
+        with self._connected(self.path.exists()) as connection:
+            connection.execute("BEGIN")
+            if not self._is_blank(connection):
+                yield Tables(connection)
+                return
+        with self._connected(False) as connection:
+            _create(connection)
+            yield Tables(connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[Tables]:
+        """One transaction, after those of other writers. The setting "state" is new after each that changes anything."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(0o600)
+        with self._connected(True) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if self._is_blank(connection):
+                self.path.chmod(0o600)
+                _create(connection)
+            tables = Tables(connection)
+            yield tables
+            if connection.total_changes:
+                tables.set("state", uuid.uuid4().hex)
+            connection.execute("COMMIT")
+
+    def rewrite(self) -> None:
+        """Build the file again from what it holds. Deleting zeroes a row, but not the copies that moving it once left."""
+        with self._connected(True) as connection:
+            connection.execute("VACUUM")
+
+    @contextmanager
+    def _connected(self, on_disk: bool) -> Iterator[sqlite3.Connection]:
+        if on_disk and not self._may_be_sqlite():
+            raise self._foreign()
+        address = f"{self.path.absolute().as_uri()}?mode=rw" if on_disk else ":memory:"
+        try:
+            with closing(sqlite3.connect(address, _PATIENCE_SECONDS, isolation_level=None, uri=True)) as connection:
+                for pragma in _PRAGMAS:
+                    connection.execute(f"PRAGMA {pragma}")
+                yield connection
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+                raise self._foreign() from error
+            raise YawbenchError(f"Can't use the gallery {self.path}: {error}. {_advice(error)}".strip()) from error
+
+    def _may_be_sqlite(self) -> bool:
+        # SQLite would take a file of one byte for an empty database.
+        return self.path.is_file() and not 0 < self.path.stat().st_size < _SMALLEST_PAGE
+
+    def _is_blank(self, connection: sqlite3.Connection) -> bool:
+        owner, version, schema = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("application_id", "user_version", "schema_version")
+        )
+        if (owner, version, schema) == (0, 0, 0):
+            return True
+        if owner != _APPLICATION_ID:
+            raise self._foreign()
+        if version > FORMAT_VERSION:
+            raise YawbenchError(f"{self.path} has gallery format {version}, which is newer: upgrade yawbench.")
+        return False
+
+    def _foreign(self) -> YawbenchError:
+        return YawbenchError(f"{self.path} is not a yawbench gallery. The gallery's file is the first argument.")
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    for statement in _SCHEMA:
+        connection.execute(statement)
+
+
+def _columns(rows: Array) -> Sequence[object]:
+    return rows.dtype.str, rows.shape[1], rows.tobytes()
+
+
+def _array(dtype: str, width: int, data: bytes | bytearray) -> Array:
+    try:
+        return np.frombuffer(data, dtype).reshape(-1, width)
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a template is malformed") from error
+
+
+def _advice(error: sqlite3.Error) -> str:
+    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return "Is the disk full? All that was confirmed is kept: make room, and run the command again."
+    if name.startswith("SQLITE_BUSY"):
+        return f"Another program has held it for {_PATIENCE_SECONDS} s."
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        return "Check the permissions of the file and its folder."
+    return "The file is damaged: restore it from a backup, or enrol the photographs in a new one."

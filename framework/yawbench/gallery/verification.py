@@ -1,0 +1,85 @@
+"""Whether two photographs show one person."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from yawbench.errors import YawbenchError
+from yawbench.gallery.calibration import VIEWS, Calibration, check_rate, view_of
+from yawbench.gallery.photos import Photo, name_of, traces
+from yawbench.gallery.pin import Meaning
+from yawbench.gallery.searching import Index
+from yawbench.pipeline.pipeline import Pipeline, PipelineSource, check_ready
+from yawbench.plugins.registry import Registry
+from yawbench.running.worker import READ
+
+DEFAULT_PIPELINE = "deep-plus"
+PAIR_RATE = 0.001
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`match` holds where `score` reaches `threshold`, which strangers do in `rate` of pairs at these yaws.
+
+    `false_match_rate` is the share of strangers who reach this very score. Without a `threshold` nothing could be
+    decided, and `reason` says why. `faces` counts those of each photograph, of which the largest was taken.
+    """
+
+    images: tuple[str, str]
+    faces: tuple[int, int]
+    yaws: tuple[float | None, float | None]
+    rate: float
+    match: bool = False
+    score: float | None = None
+    threshold: float | None = None
+    false_match_rate: float | None = None
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+def verify(
+    reference: Photo,
+    probe: Photo,
+    pipeline: PipelineSource = DEFAULT_PIPELINE,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    rate: float = PAIR_RATE,
+    plugins: Iterable[Any] = (),
+    allow_programs: bool = False,
+) -> Decision:
+    """Compare the largest faces of two photographs. The `reference` takes the gallery's side of the pipeline."""
+    plugins = list(plugins)
+    loaded = Pipeline.load(pipeline, overrides, plugins=plugins, allow_programs=allow_programs)
+    check_ready(loaded.stages())
+    return decide(loaded, Calibration.offered(Meaning.of(loaded), Registry.including(plugins)), reference, probe, rate)
+
+
+def decide(
+    pipeline: Pipeline, calibration: Calibration | None, reference: Photo, probe: Photo, rate: float
+) -> Decision:
+    """A search of a gallery of one."""
+    check_rate(rate)
+    names = name_of(reference), name_of(probe)
+    [first], [second] = traces(pipeline.gallery, reference, 1), traces(pipeline.probe, probe, 1)
+    failures = {name: trace.failure for name, trace in zip(names, (first, second), strict=True) if trace.failure}
+    for name, failure in failures.items():
+        if failure.stage == READ:
+            raise YawbenchError(f"{name}: {failure.reason}.")
+    enrolled_yaw, yaw = (trace.alignment.pose.yaw if trace.alignment else None for trace in (first, second))
+    decision = Decision(names, (len(first.faces), len(second.faces)), (enrolled_yaw, yaw), rate)
+    if failures or first.features is None or enrolled_yaw is None or yaw is None:
+        return replace(decision, reason="; ".join(f"{name}: {failure}" for name, failure in failures.items()))
+    view, template = VIEWS[view_of(enrolled_yaw)], pipeline.stack([pipeline.enrol([first.features])])
+    found = Index(pipeline, [names[0]], template, {view: 1}, calibration).search(names[1], 1, second, 1, rate)
+    score = found.candidates[0].score if found.candidates else None
+    if calibration is None or score is None or found.threshold is None:
+        return replace(decision, score=score, reason=found.reason)
+    return replace(
+        decision,
+        match=found.subject is not None,
+        score=score,
+        threshold=found.threshold,
+        false_match_rate=calibration.false_match_rate(score, yaw, view),
+    )

@@ -1,0 +1,13 @@
+"""The calibrations of the named pipelines. `python -m yawbench_plugins.calibrations` measures them again."""
+
+from pathlib import Path
+
+from yawbench import hookimpl
+
+FOLDER = Path(__file__).parent
+PIPELINES = ("frontal", "asm-ellipsoid", "aam-warp", "asm-ellipsoid-plus", "aam-warp-plus", "deep", "deep-plus")
+
+
+@hookimpl
+def yawbench_calibrations() -> list[Path]:
+    return sorted(FOLDER.glob("*.json"))
