@@ -37,7 +37,7 @@ def yawbench_pipelines() -> Mapping[str, Mapping[str, Any]]:
                 "model": "aam-plus",
                 "pixels": "photograph",
                 "target_yaw": 0,
-                "leave_within": 15,
+                "leave_within": 20,
             },
         },
     }

@@ -16,20 +16,9 @@ from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.subspace import Subspace, pca
 from yawbench.toolkit.transforms import Affine
 from yawbench.toolkit.warps import dense_map, sample, spline_weights
-from yawbench_plugins.huisman.controls import CHEEK, FOREHEAD, carried, right_half
+from yawbench_plugins.huisman.controls import FAR_OUTLINE, HEAD, carried, right_half
 
 _FAR_EAR, _FAR_EYE = 16, 43
-_FAR_SIDE = np.array(
-    [
-        [0.18, -0.57, -0.05],
-        [0.14, -0.77, 0.05],
-        [0.33, -0.5, 0.12],
-        [0.32, -0.07, 0.06],
-        [0.27, 0.2, 0.07],
-        [0.18, 0.38, 0.04],
-    ]
-)
-"""Places down the right half of the face that stay just inside its outline as it turns away."""
 _RIM = 1
 _SMOOTHING = 0.002
 _LEVELS = 40
@@ -64,11 +53,11 @@ class Patch:
         landmarks: Floats = np.eye(len(self.descent.start))[visible]
         if landmarks.shape[1] != IBUG68.size:
             return landmarks
-        places = np.vstack([FOREHEAD, CHEEK])
+        places = HEAD
         if _FAR_EAR in visible:
             places = np.vstack([places, right_half(places)])
         elif _FAR_EYE in visible:
-            places = np.vstack([places, _FAR_SIDE])
+            places = np.vstack([places, FAR_OUTLINE])
         return np.vstack([landmarks, carried(places, visible)])
 
     @cached_property

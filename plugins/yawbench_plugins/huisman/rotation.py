@@ -10,7 +10,7 @@ from yawbench.toolkit.descent_training import regress
 from yawbench.toolkit.subspace import shrunk
 
 _SHRINKAGE = 0.02
-_PERSONAL = 0.9
+_PERSONAL = 0.97
 _COUPLING_RIDGE = 3.0
 
 

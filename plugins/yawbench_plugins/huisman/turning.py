@@ -7,6 +7,7 @@ import numpy as np
 from yawbench import Alignment, Box, Floats, Image, Landmarks, Mask, NormalizedFace, Pose
 from yawbench.toolkit.crops import reframed
 from yawbench.toolkit.descent import FACE, WINDOW, Window
+from yawbench.toolkit.lighting import blur
 from yawbench.toolkit.schemes import IBUG68, from_points, mirrored
 from yawbench.toolkit.shape3d import complete, fit_shape, rotation
 from yawbench.toolkit.transforms import Affine
@@ -54,7 +55,8 @@ def reconstructed(turned: Turn, source_pose: Pose) -> NormalizedFace:
     appearance = turned.view.appearance
     points = appearance.shape(turned.c)
     texture, mask = appearance.patch.picture(appearance.texture(turned.c), points)
-    levels = np.clip(_GREY + _CONTRAST * texture, 0, 255).astype(np.uint8)
+    # Resampling and the truncated basis both blur, which an unsharp mask makes up for.
+    levels = np.clip(_GREY + _CONTRAST * (2 * texture - blur(texture, 1.5)), 0, 255).astype(np.uint8)
     return _shown(np.repeat(levels[..., None], 3, axis=2), mask, points, turned, source_pose)
 
 

@@ -16,7 +16,7 @@ from yawbench.toolkit.schemes import from_points, mirrored
 from yawbench.toolkit.shape3d import mean_shape
 from yawbench.toolkit.warps import dense_map, sample, spline_weights
 from yawbench_plugins.huisman.appearance import hull
-from yawbench_plugins.huisman.controls import CHEEK, FOREHEAD, NECK, SKULL, carried, right_half
+from yawbench_plugins.huisman.controls import HEAD, NECK, carried, right_half
 from yawbench_plugins.huisman.shading import BLACK, relief
 
 _INNER_LIPS = 60
@@ -90,7 +90,7 @@ def finished(picture: Image, head: Mask, shading: Floats, mean: Floats, target: 
 @cache
 def _controls(visible: tuple[int, ...], both_halves: bool) -> Floats:
     """Weights (m, 68) that give the warp's control points from the landmarks."""
-    places = np.vstack([FOREHEAD, SKULL, CHEEK, NECK])
+    places = np.vstack([HEAD, NECK])
     places = np.vstack([places, right_half(places)]) if both_halves else places
     landmarks = [i for i in visible if both_halves or mean_shape()[i, 0] < 0.02]
     return np.vstack([np.eye(68)[landmarks], carried(places, visible)])
