@@ -1,4 +1,4 @@
-"""`deep` and `deep-plus` against dlib with BLAS, on the photographs in which dlib finds a face."""
+"""`deep` and `deep-plus` at all yaws against dlib with BLAS, which is timed on the fronts since it finds no profile."""
 
 import time
 from importlib.metadata import distribution
@@ -27,14 +27,19 @@ def dlib(peer, samples, tmp_path):
 
 @pytest.mark.parametrize(("name", "least_ratio"), [("deep", 4), ("deep-plus", 2)])
 def test_file_to_template(benchmark, samples, dlib, name, least_ratio):
-    pipeline = Pipeline.load(name)
+    """On both sides a photograph's time is its best of five rounds, which keeps other programs' noise out."""
+    pipeline, rounds = Pipeline.load(name), []
 
-    def enrol_all():
-        return [pipeline.enrol([pipeline.gallery.trace(load_image(one.source.path)).features]) for one in samples]
+    def seconds(sample):
+        start = time.process_time()
+        pipeline.enrol([pipeline.gallery.trace(load_image(sample.source.path)).features])
+        return time.process_time() - start
 
-    benchmark.pedantic(enrol_all, rounds=3, warmup_rounds=1)
-    ours = benchmark.stats["min"] / len(samples)
-    print(f"\n{name}: {ours * 1e3:.1f} ms, dlib: {dlib['seconds'] * 1e3:.1f} ms, ratio {dlib['seconds'] / ours:.2f}")
+    benchmark.pedantic(lambda: rounds.append(list(map(seconds, samples))), rounds=5)
+    best = np.min(rounds, axis=0)
+    ours, profiles = best.mean(), np.array([abs(sample.labels.yaw) == 90 for sample in samples])
+    print(f"\n{name}: {best[~profiles].mean() * 1e3:.1f} ms within 45°, {best[profiles].mean() * 1e3:.1f} ms at 90°")
+    print(f"{name}: {ours * 1e3:.1f} ms, dlib: {dlib['seconds'] * 1e3:.1f} ms, ratio {dlib['seconds'] / ours:.2f}")
     assert dlib["seconds"] / ours >= least_ratio
 
 

@@ -15,15 +15,15 @@ network = dlib.face_recognition_model_v1(str(Path(models, "dlib_face_recognition
 
 
 def embed(file):
+    start = time.process_time()
     image = dlib.load_rgb_image(file)
     chip = dlib.get_face_chip(image, predictor(image, detector(image, 0)[0]))
-    return chip, list(network.compute_face_descriptor(chip))
+    return chip, list(network.compute_face_descriptor(chip)), time.process_time() - start
 
 
-seconds = []
-for _ in range(3):
-    start = time.process_time()
-    chips, embeddings = zip(*map(embed, files), strict=True)
-    seconds.append((time.process_time() - start) / len(files))
+rounds = []
+for _ in range(5):
+    chips, embeddings, seconds = zip(*map(embed, files), strict=True)
+    rounds.append(seconds)
 np.save(chips_file, chips)
-print(json.dumps({"seconds": min(seconds), "embeddings": embeddings, "blas": dlib.DLIB_USE_BLAS}))
+print(json.dumps({"seconds": np.min(rounds, axis=0).mean(), "embeddings": embeddings, "blas": dlib.DLIB_USE_BLAS}))
