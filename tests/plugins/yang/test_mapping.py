@@ -5,6 +5,7 @@ import pytest
 
 from portraits import portraits, rank1, scores
 from yawbench import Alignment, FaceFailure, Pipeline, Pose, compare, load_dataset
+from yawbench.toolkit.schemes import from_clicks
 from yawbench_plugins.yang.mapping import mosaic
 from yawbench_plugins.yang.mapping.ellipsoid import RADII, Mapping, sphere_grid
 from yawbench_plugins.yang.mapping.matching import Maps, masked_mse
@@ -55,6 +56,15 @@ def test_pinning_puts_a_landmark_at_its_anchor(protocol):
         spots = [np.argwhere(face.pixels[..., 0] > 100)[:, ::-1] for face in faces]
         pinned, plain = (np.linalg.norm(spot - faces[0].anchors.points[2], axis=1).min(initial=99) for spot in spots)
         assert pinned < 4 < plain
+
+
+@pytest.mark.parametrize("normalizer", [EllipsoidNormalizer(), PUBLISHED.normalizer], ids=["plus", "published"])
+def test_three_clicks_give_nearly_the_map_of_all_the_landmarks(protocol, normalizer):
+    image, alignment = truth(next(sample for sample in protocol.gallery if sample.labels.yaw == 90))
+    clicks = from_clicks(*alignment.landmarks.anchors().points[[0, 2, 3]])
+    (full,), (clicked,) = (normalizer.normalize(image, one) for one in (alignment, Alignment(clicks, Pose(90))))
+    assert (full.mask & clicked.mask).sum() > 0.7 * full.mask.sum()
+    assert np.median(np.abs(full.pixels.astype(int) - clicked.pixels)[full.mask & clicked.mask]) < 12
 
 
 def test_what_lies_beyond_the_photograph_is_masked(protocol):
