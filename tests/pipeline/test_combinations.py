@@ -15,7 +15,7 @@ OPTIONS = {
     ("normalizer", "fusion"): {"normalizers": ["similarity", "mesh"]},
     ("recognizer", "fusion"): {"recognizers": ["lbp", "eigenfaces"]},
 }
-WITH_THEIR_OWN_TESTS = {"external", "onnx", "learned-fusion"}
+WITH_THEIR_OWN_TESTS = {"external", "onnx"}
 REFUSED = set()
 
 
