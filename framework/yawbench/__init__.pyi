@@ -86,3 +86,5 @@ from .gallery.searching import Candidate as Candidate
 from .gallery.searching import Search as Search
 from .gallery.verification import Decision as Decision
 from .gallery.verification import verify as verify
+from .frontalizing import Frontalized as Frontalized
+from .frontalizing import frontalize as frontalize

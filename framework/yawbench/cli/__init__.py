@@ -14,6 +14,7 @@ COMMANDS = (
     "diagnose",
     "inspect",
     "scores",
+    "frontalize",
     "gallery",
     "identify",
     "verify",

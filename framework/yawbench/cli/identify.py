@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -27,6 +28,9 @@ def identify(
     """Name every face in the photographs. Exit status: 0 someone named, 1 no one, 2 error, 3 nothing decided."""
     from yawbench.running.worker import READ
 
+    for image in images:
+        if not Path(image).is_file():
+            raise yawbench.YawbenchError(f"There is no photograph {image}. Give files, such as FOLDER/*.jpg.")
     opened = answers.opened(gallery, pipeline, settings, plugins, allow_programs)
     searches = []
     for image in images:

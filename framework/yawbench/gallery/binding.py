@@ -19,14 +19,22 @@ from yawbench.plugins.registry import Registry
 
 Model = TypeVar("Model", bound=BaseModel)
 
-PIN, OWN_CALIBRATION, FIRST_CALIBRATION = "pipeline", "calibration", "first calibration"
+_PIN, OWN_CALIBRATION, _FIRST_CALIBRATION = "pipeline", "calibration", "first calibration"
 
 
-def stored(tables: Tables, key: str, kind: type[Model]) -> Model | None:
+def _stored(tables: Tables, key: str, kind: type[Model]) -> Model | None:
     try:
         return kind.model_validate_json(text) if (text := tables.setting(key)) else None
     except ValidationError as error:
         raise YawbenchError(f"The gallery's record of its {key} is damaged.") from error
+
+
+def pin_in(tables: Tables) -> Pin | None:
+    """None for a gallery that is still new."""
+    pin = _stored(tables, _PIN, Pin)
+    if pin is None and tables.subjects():
+        raise YawbenchError("The gallery is damaged: it has lost the record of its pipeline.")
+    return pin
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class Binding:
 
     def ready(self, tables: Tables) -> Pipeline:
         """The pipeline, unless its templates and the file's can't be compared."""
-        pinned = stored(tables, PIN, Pin)
+        pinned = pin_in(tables)
         if pinned and (differences := pinned.meaning.differences(self.pin.meaning)):
             more = f"; and {len(differences) - 3} more" if differences[3:] else ""
             asked = "Leave out -p and --set to use the gallery's own. Or enrol" if self._was_chosen else "Enrol"
@@ -68,15 +76,15 @@ class Binding:
 
     def claim(self, tables: Tables) -> Pipeline:
         """As `ready`, and pin a new gallery. It keeps today's calibration, which a later release may no longer ship."""
-        if tables.setting(PIN) is None:
-            tables.set(PIN, self.pin.model_dump_json())
-            tables.set(FIRST_CALIBRATION, self._offered.model_dump_json() if self._offered else None)
+        if pin_in(tables) is None:
+            tables.set(_PIN, self.pin.model_dump_json())
+            tables.set(_FIRST_CALIBRATION, self._offered.model_dump_json() if self._offered else None)
         return self.ready(tables)
 
     def calibration(self, tables: Tables) -> Calibration | None:
         """The user's own, else the one that is shipped, else the one that was when the gallery was made."""
-        own = stored(tables, OWN_CALIBRATION, Calibration)
-        return own or self._offered or stored(tables, FIRST_CALIBRATION, Calibration)
+        own = _stored(tables, OWN_CALIBRATION, Calibration)
+        return own or self._offered or _stored(tables, _FIRST_CALIBRATION, Calibration)
 
     @cached_property
     def registry(self) -> Registry:

@@ -162,12 +162,12 @@ def _by_view(faces: Sequence[Described]) -> Iterator[tuple[str, Array]]:
     views = view_of(np.array([face.yaw for face in faces]))
     for index, view in enumerate(VIEWS):
         members = np.flatnonzero(views == index)
-        if len({faces[member].person for member in members}) >= _FEWEST_PEOPLE:
+        if len({faces[member].person for member in members.tolist()}) >= _FEWEST_PEOPLE:
             yield view, members
 
 
 def _shape(standardised: Array, pairs: int) -> Array:
-    """The standardised score at each of `RATES`: as measured while three pairs of people reach it, then a normal tail."""
+    """The standardised score at each of `RATES`: as measured while three pairs reach it, then a normal tail."""
     rates = np.array(RATES) * _CAUTION
     rarest = min(3 / pairs, _TAIL / 5)
     probit = np.vectorize(lambda rate: -NormalDist().inv_cdf(rate))

@@ -87,7 +87,8 @@ class Calibration(BaseModel):
         if people > self.capacity(rate):
             raise Uncalibrated(
                 f"the calibration rests on {self.people} people, too few to hold false matches to {rate * 100:.3g}% "
-                f"against {people:,} (at most {self.capacity(rate):,}): calibrate on more people, or allow a higher rate"
+                f"against {people:,} (at most {self.capacity(rate):,}): "
+                "calibrate on more people, or allow a higher rate"
             )
         curves = [self._curve(yaw, view) for view in views]
         grid = np.linspace(max(curve[0] for curve in curves), max(curve[-1] for curve in curves), 2000)

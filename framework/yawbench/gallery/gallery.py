@@ -12,7 +12,7 @@ import numpy as np
 from yawbench.datasets.loading import load_dataset
 from yawbench.datasets.model import Dataset
 from yawbench.errors import YawbenchError
-from yawbench.gallery.binding import OWN_CALIBRATION, PIN, Binding, stored
+from yawbench.gallery.binding import OWN_CALIBRATION, Binding, pin_in
 from yawbench.gallery.calibration import VIEWS, Calibration, check_rate, view_of
 from yawbench.gallery.enrolment import Enrolment, chosen_face, described, save, to_import
 from yawbench.gallery.photos import Photo, name_of, source_of, subject_name, traces
@@ -58,7 +58,7 @@ class Gallery:
     def pin(self) -> Pin | None:
         """The record of the pipeline that made the templates. Reading it builds and runs nothing."""
         with self._store.reading() as tables:
-            return stored(tables, PIN, Pin)
+            return pin_in(tables)
 
     @property
     def calibration(self) -> Calibration | None:

@@ -18,7 +18,8 @@ _SMALLEST_PAGE = 512
 _PATIENCE_SECONDS = 120
 _SCHEMA = (
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE people (subject TEXT PRIMARY KEY, dtype TEXT NOT NULL, width INTEGER NOT NULL, template BLOB NOT NULL)",
+    "CREATE TABLE people (subject TEXT PRIMARY KEY, dtype TEXT NOT NULL, width INTEGER NOT NULL,"
+    " template BLOB NOT NULL)",
     "CREATE TABLE photographs (subject TEXT NOT NULL, digest TEXT NOT NULL, face INTEGER NOT NULL, yaw REAL NOT NULL,"
     " pitch REAL NOT NULL, roll REAL NOT NULL, dtype TEXT NOT NULL, width INTEGER NOT NULL, features BLOB NOT NULL,"
     " UNIQUE (subject, digest), UNIQUE (digest, face))",
@@ -117,7 +118,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Tables]:
-        """One transaction, after those of other writers. The setting "state" is new after each that changes anything."""
+        """One transaction, after those of other writers. Any change gives the setting "state" a new value."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if not self.path.exists():
             self.path.touch(0o600)
@@ -133,7 +134,7 @@ class Store:
             connection.execute("COMMIT")
 
     def rewrite(self) -> None:
-        """Build the file again from what it holds. Deleting zeroes a row, but not the copies that moving it once left."""
+        """Build the file again. Deleting zeroes a row, but not every copy that moving it between pages has left."""
         with self._connected(True) as connection:
             connection.execute("VACUUM")
 

@@ -1,0 +1,124 @@
+"""The recognizer `external`."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from yawbench import (
+    ANCHOR_NAMES,
+    Array,
+    FaceFailure,
+    FilePath,
+    Floats,
+    NormalizedFace,
+    Recognizer,
+    Stack,
+    YawbenchError,
+)
+from yawbench_plugins.external import program
+from yawbench_plugins.external.answers import Descriptions, Scores, are_templates, parsed, templates_in
+
+_MOST_COMPARED = 500
+
+
+class External(Recognizer):
+    """Your own matcher: any program that answers a JSON file with another, as docs/own-matcher.md describes."""
+
+    name = "external"
+    runs_programs = True
+    incidental = frozenset({"command", "files", "timeout", "batch"})
+
+    command: Annotated[tuple[str, ...], BeforeValidator(program.anchored), Field(min_length=1)]
+    """The program and its arguments. The paths of the request and of the answer are added after them."""
+    files: tuple[FilePath, ...] = ()
+    """Further files that its results depend on, such as its weights."""
+    version: str = ""
+    """Your name for what the program computes. If given, it stands for the hashes of the program and its scripts."""
+    timeout: float = Field(120, gt=0, le=86_400)
+    """The seconds that one run of the program may take."""
+    batch: int = Field(32, ge=1)
+    """The most faces in one run."""
+
+    def models(self) -> tuple[Path, ...]:
+        return self.files
+
+    def identity(self) -> str:
+        return self.version or hashlib.sha256(json.dumps(program.contents(self.command)).encode()).hexdigest()
+
+    def check(self) -> None:
+        program.executable(self.command)
+
+    def describe(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
+        described = self._features(faces)
+        if any(not isinstance(rows, FaceFailure) and are_templates(rows) for rows in described):
+            raise YawbenchError("The program gives templates of its own, and this use of it needs vectors.")
+        return [rows if isinstance(rows, FaceFailure) else rows[0] for rows in described]
+
+    def extract(self, photographs: Sequence[Sequence[NormalizedFace]]) -> list[Array | FaceFailure]:
+        described = iter(self._features([face for faces in photographs for face in faces]))
+        features: list[Array | FaceFailure] = []
+        for faces in photographs:
+            own = list(islice(described, len(faces)))
+            usable = [rows for rows in own if not isinstance(rows, FaceFailure)]
+            features.append(np.concatenate(usable) if usable else own[0])
+        return features
+
+    def score(self, probes: Stack, templates: Stack) -> Floats:
+        """The best cosine between vectors, or the best of the program's own scores between its templates."""
+        if are_templates(probes.rows) != are_templates(templates.rows):
+            raise YawbenchError("The program gave vectors for some faces and templates for others.")
+        if not are_templates(probes.rows):
+            return super().score(probes, templates)
+        ours, theirs = _texts(probes), _texts(templates)
+        scores = np.block([[self._compared(rows, columns) for columns in _blocks(theirs)] for rows in _blocks(ours)])
+        return ours.best(theirs.best(scores, axis=1), axis=0)
+
+    def _features(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
+        batches = (faces[start : start + self.batch] for start in range(0, len(faces), self.batch))
+        features = [rows for batch in batches for rows in self._described(batch)]
+        if len({(rows.dtype, rows.shape[1]) for rows in features if not isinstance(rows, FaceFailure)}) > 1:
+            raise YawbenchError("The program must give every face a template, or every face a vector of one length.")
+        return features
+
+    def _described(self, faces: Sequence[NormalizedFace]) -> list[Array | FaceFailure]:
+        with tempfile.TemporaryDirectory(prefix="yawbench-") as folder:
+            listed = [_written(face, Path(folder, f"{number}.png")) for number, face in enumerate(faces)]
+            answer = program.ask(self.command, {"task": "describe", "faces": listed}, Path(folder), self.timeout)
+        described = parsed(Descriptions, answer).faces
+        if len(described) != len(faces):
+            raise YawbenchError(f"The program was given {len(faces)} faces and described {len(described)}.")
+        return [description.features() for description in described]
+
+    def _compared(self, probes: list[str], references: list[str]) -> Floats:
+        request = {"task": "compare", "probes": probes, "references": references}
+        with tempfile.TemporaryDirectory(prefix="yawbench-") as folder:
+            scores = parsed(Scores, program.ask(self.command, request, Path(folder), self.timeout)).scores
+        if list(map(len, scores)) != [len(references)] * len(probes):
+            raise YawbenchError(f"The program must give {len(probes)} rows, one a probe, of {len(references)} scores.")
+        return np.array(scores, np.float32)
+
+
+def _written(face: NormalizedFace, path: Path) -> dict[str, Any]:
+    """The face's entry in a request, once its picture and its mask are saved."""
+    from PIL import Image
+
+    mask = path.with_suffix(".mask.png")
+    Image.fromarray(face.pixels).save(path, compress_level=1)
+    Image.fromarray(face.mask.astype(np.uint8) * 255).save(mask, compress_level=1)
+    anchors = dict(zip(ANCHOR_NAMES, face.anchors.points.tolist(), strict=True))
+    return {"image": str(path), "mask": str(mask), "anchors": anchors, "yaw": face.pose.yaw}
+
+
+def _texts(stack: Stack) -> Stack:
+    return Stack.of([np.array(templates_in(stack[item]), object) for item in range(len(stack))])
+
+
+def _blocks(texts: Stack) -> list[list[str]]:
+    return [texts.rows[start : start + _MOST_COMPARED].tolist() for start in range(0, len(texts.rows), _MOST_COMPARED)]

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import toys
+import yawbench as yb
+from galleries import SETTINGS
+from yawbench.cli import build
+
+
+def call(*arguments, plugin=True):
+    """The exit status and the output. An error is 2, as `main` makes it."""
+    result = CliRunner().invoke(build(), [*map(str, arguments), *(["--plugin", toys.__file__] if plugin else [])])
+    assert isinstance(result.exception, SystemExit | yb.YawbenchError | None), result.exception
+    return 2 if isinstance(result.exception, yb.YawbenchError) else result.exit_code, result.stdout
+
+
+def test_enrol_calibrate_list_and_remove(tmp_path, photos):
+    path = tmp_path / "new"
+    assert call("gallery", "add", path, "[bold]Ada", photos / "p0_0.png", *SETTINGS)[0] == 0
+    assert "Not calibrated" in call("gallery", "list", path, plugin=False)[1]
+    status, output = call("gallery", "import", path, photos / "manifest.csv", "-j", 1)
+    assert (status, output) == (1, "Photographs: 156 added, 0 there already, 4 refused.\n")
+    assert (
+        "enough for a gallery of 78"
+        in call("gallery", "calibrate", path, "--data", photos / "manifest.csv", "-j", 1)[1]
+    )
+    assert "[bold]Ada" in call("gallery", "list", path, plugin=False)[1]
+    assert call("gallery", "remove", path, "[bold]Ada", plugin=False)[0] == 0
+    lines = [json.loads(line) for line in call("gallery", "list", path, "--json", plugin=False)[1].splitlines()]
+    assert (len(lines), lines[0]["subject"], lines[0]["photographs"]) == (40, "p0", 3)
+
+
+@pytest.mark.parametrize(
+    ("images", "status", "subjects"),
+    [
+        (["p1_10.png", "p39_10.png"], 0, ["p1", None]),
+        (["p20_0.png"], 1, [None]),
+        (["p39_-45.png"], 1, [None, None]),
+        (["manifest.csv", "p1_10.png"], 2, [None, "p1"]),
+        (["p39_10.png"], 3, [None]),
+    ],
+)
+def test_identify_gives_a_line_a_face_and_a_status(calibrated, photos, images, status, subjects):
+    arguments = ["identify", calibrated.path, *(photos / image for image in images)]
+    got, output = call(*arguments, "--json")
+    lines = [json.loads(line) for line in output.splitlines()]
+    assert (got, [line["subject"] for line in lines]) == (status, subjects)
+    assert lines[0]["image"] == str(photos / images[0])
+    assert all(set(candidate) == {"subject", "score"} for line in lines for candidate in line["candidates"])
+    got, table = call(*arguments)
+    assert (got, "unknown" in table) == (status, True)
+
+
+def test_a_missing_photograph_stops_identify_before_any_work(calibrated, photos):
+    assert call("identify", calibrated.path, photos / "p1_10.png", photos / "absent.png", "--json") == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("probe", "status", "words"),
+    [("p1_10.png", 0, "Match"), ("p2_10.png", 1, "No match"), ("manifest.csv", 2, ""), ("p39_10.png", 3, "no face")],
+)
+def test_verify_gives_a_decision_its_rate_and_a_status(calibrated, photos, probe, status, words):
+    arguments = ["verify", photos / "p1_0.png", photos / probe, "--gallery", calibrated.path]
+    got, table = call(*arguments)
+    assert (got, words in table) == (status, True)
+    if status < 2:
+        line = json.loads(call(*arguments, "--json")[1])
+        assert (
+            line["match"] == (line["score"] >= line["threshold"]) == (line["false_match_rate"] <= 0.001) == (not status)
+        )

@@ -1,0 +1,204 @@
+import shutil
+import sqlite3
+import unicodedata
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import toys
+import yawbench as yb
+from galleries import enrol, reopened, toy_gallery
+from yawbench.gallery import searching
+
+
+def test_a_gallery_is_one_private_file_without_pixels(gallery, photos):
+    assert list(gallery.path.parent.iterdir()) == [gallery.path]
+    assert gallery.path.stat().st_mode & 0o777 == 0o600
+    assert yb.load_image(photos / "p0_0.png")[3].tobytes() not in gallery.path.read_bytes()
+    assert reopened(gallery.path).people() == {f"p{n}": [pytest.approx(0.1)] for n in range(4)}
+
+
+def test_the_same_photograph_twice_changes_no_byte(gallery, photos, tmp_path):
+    before = gallery.path.read_bytes()
+    copy = shutil.copy(photos / "p0_0.png", tmp_path / "renamed.png")
+    assert gallery.add("p0", copy).already == 1
+    assert gallery.add("p0", copy, face=1).already == 1
+    assert gallery.path.read_bytes() == before
+
+
+def test_one_face_is_never_two_people(gallery, photos):
+    with pytest.raises(yb.YawbenchError, match="enrolled already, as 'p0'"):
+        gallery.add("other", photos / "p9_0.png", photos / "p0_0.png")
+    assert "other" not in gallery.people()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("p39_10.png", "no face found"), ("p39_-45.png", "2 faces. Choose with --face"), ("manifest.csv", "not a JPEG")],
+)
+def test_a_refused_photograph_adds_nothing(tmp_path, photos, name, message):
+    with pytest.raises(yb.YawbenchError, match=message):
+        toy_gallery(tmp_path / "new").add("p39", photos / "p39_0.png", photos / name)
+    assert not (tmp_path / "new").exists()
+
+
+def test_each_of_several_faces_can_be_chosen(gallery, photos):
+    gallery.add("large", photos / "p39_-45.png", face=1)
+    gallery.add("small", photos / "p39_-45.png", face=2)
+    assert {"large", "small"} <= gallery.people().keys()
+    gallery.remove("small")
+    with pytest.raises(yb.YawbenchError, match="another face of it"):
+        gallery.add("large", photos / "p39_-45.png", face=2)
+    with pytest.raises(yb.YawbenchError, match="shows 2 faces"):
+        gallery.add("third", photos / "p39_-45.png", face=3)
+
+
+def test_names_stay_text_in_one_spelling(gallery, photos):
+    for number, name in enumerate(["007", "x'); DROP TABLE people; --", unicodedata.normalize("NFD", " Zoë ")]):
+        gallery.add(name, photos / f"p{10 + number}_0.png")
+    assert {"007", "x'); DROP TABLE people; --", "Zoë"} <= gallery.people().keys()
+    for name in (" ", "a\x1b[2J", "x" * 201):
+        with pytest.raises(yb.YawbenchError, match="name needs"):
+            gallery.add(name, photos / "p20_0.png")
+
+
+def test_import_lists_what_it_refuses_and_resumes_without_the_work(tmp_path, photos, calls):
+    gallery = toy_gallery(tmp_path / "new")
+    first = gallery.import_from(photos / "manifest.csv", jobs=1)
+    assert (first.added, sorted(first.refused)) == (157, ["p39_-45.png", "p39_10.png", "p39_90.png"])
+    calls()
+    second = gallery.import_from(photos / "manifest.csv", largest=True, jobs=1)
+    assert (second.added, second.already, calls()["detector"]) == (1, 157, 3)
+
+
+def test_a_flat_folder_names_people_by_file_and_probes_stay_out(tmp_path, photos):
+    (tmp_path / "known").mkdir()
+    for name, source in {"Ada L.png": "p0_0.png", "bob.png": "p1_0.png"}.items():
+        shutil.copy(photos / source, tmp_path / "known" / name)
+    (tmp_path / "roles.csv").write_text(f"path,subject,role\n{photos}/p2_0.png,cy,gallery\n{photos}/p3_0.png,di,probe")
+    gallery = toy_gallery(tmp_path / "new")
+    for data in ("known", "roles.csv"):
+        assert gallery.import_from(tmp_path / data, jobs=1).notes
+    assert list(gallery.people()) == ["Ada L", "bob", "cy"]
+
+
+def test_nothing_is_written_to_the_cache(tmp_path, photos, calls):
+    gallery = toy_gallery(tmp_path / "new")
+    gallery.import_from(photos / "manifest.csv", jobs=1)
+    gallery.calibrate(photos / "manifest.csv", jobs=1)
+    gallery.identify(photos / "p0_10.png")
+    assert not (tmp_path / "cache").exists()
+
+
+def test_removing_erases_names_and_templates_from_the_bytes(tmp_path, photos):
+    """Many small rows, added and replaced in turn, make SQLite move them between pages."""
+    small = {"normalizer": {"use": "toy", "size": 4}}
+    gallery = toy_gallery(tmp_path / "new", small)
+    names = [f"secret-{number:02}" for number in range(39)]
+    for yaw in (0, 10, -45):
+        for number in np.random.default_rng(abs(yaw)).permutation(39):
+            gallery.add(names[number], photos / f"p{number}_{yaw}.png")
+    chain = gallery.pipeline.gallery
+
+    def traces_of(number):
+        files = [photos / f"p{number}_{yaw}.png" for yaw in (0, 10, -45)]
+        features = [chain.trace(yb.load_image(file)).features.tobytes() for file in files]
+        return [names[number].encode(), *features, *(yb.ImageFile(file).digest().encode() for file in files)]
+
+    assert all(trace in gallery.path.read_bytes() for trace in traces_of(0))
+    yb.Gallery(gallery.path).remove(*names[::2])  # without the plugin
+    content = gallery.path.read_bytes()
+    assert not any(trace in content for number in range(0, 39, 2) for trace in traces_of(number))
+    assert list(gallery.people()) == names[1::2]
+    assert list(tmp_path.iterdir()) == [gallery.path]
+
+
+def test_removing_an_unknown_name_removes_no_one(gallery):
+    with pytest.raises(yb.YawbenchError, match="no one called 'p77'"):
+        gallery.remove("p0", "p77")
+    assert len(gallery.people()) == 4
+
+
+def test_a_loaded_gallery_sees_what_others_change(gallery, photos):
+    def best():
+        return gallery.identify(photos / "p9_10.png")[0].candidates[0].subject
+
+    assert best() != "p9"
+    enrol(reopened(gallery.path), photos, [9])
+    assert best() == "p9"
+    reopened(gallery.path).remove("p9")
+    assert best() != "p9"
+
+
+def test_people_are_named_and_strangers_are_not(calibrated, photos):
+    answers = [calibrated.identify(photos / f"p{person}_10.png")[0].subject for person in range(12)]
+    assert answers == ["p0", "p1", "p2", "p3", *[None] * 8]
+
+
+def test_no_face_and_no_calibration_never_match(gallery, photos):
+    [found] = gallery.identify(photos / "p0_0.png")
+    assert (found.subject, found.candidates[0].subject, found.threshold) == (None, "p0", None)
+    assert "not calibrated" in found.reason
+    gallery.calibrate(photos / "manifest.csv", jobs=1)
+    [blank] = gallery.identify(photos / "p39_10.png")
+    assert (blank.subject, list(blank.candidates), blank.reason) == (None, [], "detector: no face found")
+    assert not gallery.verify(photos / "p39_10.png", photos / "p39_10.png")
+
+
+def test_a_tie_names_no_one(calibrated, photos):
+    calibrated.add("twin", yb.load_image(photos / "p0_0.png"))
+    [found] = calibrated.identify(photos / "p0_10.png", top=1)
+    assert (found.subject, len(found.candidates)) == (None, 1)
+    assert "tie" in found.reason
+
+
+def test_every_face_of_a_photograph_is_searched(calibrated, photos):
+    found = calibrated.identify(photos / "p39_-45.png")
+    assert [(one.face, one.box.width) for one in found] == [(1, 16), (2, 2)]
+
+
+def test_a_search_in_blocks_is_exact_and_passes_over_nan(monkeypatch):
+    monkeypatch.setattr(searching, "_BLOCK", 16)
+    rows = np.random.default_rng(0).normal(size=(100, 8)).astype(np.float32)
+    rows[:14] = np.nan
+    pipeline = yb.Pipeline.load(toys.TABLE, plugins=[toys])
+    index = searching.Index(pipeline, list(range(100)), yb.Stack.of(list(rows[:, None])), {}, None)
+    cosines = {place: rows[place] @ rows[50] / np.linalg.norm(rows[place]) for place in range(14, 100)}
+    for top in (1, 5, 20, 500):
+        expected = sorted(cosines, key=cosines.get, reverse=True)[:top]
+        assert [candidate.subject for candidate in index.ranked(rows[50:51], top)] == expected
+
+
+@pytest.mark.parametrize("content", [b"x", b"path,subject\n" * 100])
+def test_another_file_is_refused_and_left_alone(tmp_path, photos, content):
+    (tmp_path / "mine").write_bytes(content)
+    with pytest.raises(yb.YawbenchError, match="not a yawbench gallery"):
+        enrol(toy_gallery(tmp_path / "mine"), photos, [0])
+    assert (tmp_path / "mine").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("PRAGMA application_id = 7", "not a yawbench gallery"),
+        ("PRAGMA user_version = 99", "upgrade yawbench"),
+        ("UPDATE people SET dtype = 'O'", "damaged"),
+        ("UPDATE people SET width = 3 WHERE subject = 'p1'", "damaged"),
+        ("UPDATE settings SET value = '{' WHERE key = 'pipeline'", "damaged"),
+        ("DELETE FROM settings WHERE key = 'pipeline'", "damaged"),
+    ],
+)
+def test_a_foreign_newer_or_damaged_database_is_named(gallery, photos, statement, message):
+    with closing(sqlite3.connect(gallery.path, isolation_level=None)) as connection:
+        connection.execute(statement)
+    with pytest.raises(yb.YawbenchError, match=message):
+        reopened(gallery.path).identify(photos / "p0_0.png")
+
+
+def test_a_mistyped_path_is_an_error_and_creates_nothing(tmp_path, photos):
+    gallery, photo = toy_gallery(tmp_path / "absent"), photos / "p0_0.png"
+    for call in (gallery.people, lambda: gallery.remove("p0"), lambda: gallery.identify(photo), gallery.calibrate):
+        with pytest.raises(yb.YawbenchError, match="There is no gallery"):
+            call()
+    assert not gallery.path.exists()
