@@ -14,7 +14,7 @@ from distributed import Client
 import toys
 import yawbench as yb
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
