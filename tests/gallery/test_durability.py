@@ -99,12 +99,13 @@ def test_a_full_disk_stops_an_import_with_a_message_and_loses_nothing(tmp_path, 
 def test_a_full_disk_never_passes_for_an_erasure(tmp_path, manifest):
     gallery = toy_gallery(tmp_path / "new")
     gallery.import_from(manifest, jobs=1)
-    features = gallery.pipeline.gallery.trace(yb.load_image(manifest.parent / "p7_0.png")).features
-    room = gallery.path.stat().st_size  # enough for the file, and not for the journal of its rewriting
-    stopped = toys.run(toys.command("gallery", "remove", gallery.path, "p7"), preexec_fn=with_room_for(room - 1))
-    assert (stopped.returncode, stopped.stdout) == (2, "")
+    features = gallery.pipeline.gallery.trace(yb.load_image(manifest.parent / "p0_0.png")).features
+    removal = toys.command("gallery", "remove", gallery.path, "p0")
+    # Room to delete the first person's rows, but not to write the whole file again.
+    stopped = toys.run(removal, preexec_fn=with_room_for(gallery.path.stat().st_size * 3 // 4))
+    assert (stopped.returncode, stopped.stdout, "traces may be left" in stopped.stderr) == (2, "", True)
     assert_sound(gallery.path)
-    toys.run(toys.command("gallery", "remove", gallery.path, "p7"))
+    assert "erasure is now complete" in toys.run(removal).stderr
     assert len(gallery.people()) == 39
     assert features[:, :32].tobytes() not in gallery.path.read_bytes()
 

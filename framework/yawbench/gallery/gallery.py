@@ -128,11 +128,11 @@ class Gallery:
 
     def remove(self, *subjects: str) -> None:
         """Erase people from the file's bytes. It needs no pipeline, so that nothing can stand in its way."""
-        self._sweep()
+        outcome = "An earlier erasure is now complete." if self._sweep() else "No one was removed."
         names = list(map(subject_name, subjects))
         with self._existing.writing() as tables:
             if absent := [name for name in names if not tables.photographs(name)]:
-                raise YawbenchError(f"{self.path} has no one called '{absent[0]}'. No one was removed.")
+                raise YawbenchError(f"{self.path} has no one called '{absent[0]}'. {outcome}")
             for name in names:
                 tables.delete(name)
             tables.set(_UNSWEPT, "yes")
@@ -230,11 +230,11 @@ class Gallery:
         faces = some_of([(one.subject, Described(one.subject, one.pose.yaw, one.features)) for one in kept])
         return fit(pipeline, [(faces, faces)], ["the enrolled photographs"])
 
-    def _sweep(self) -> None:
-        """Finish an erasure. If this is cut short, the next `remove` does it."""
+    def _sweep(self) -> bool:
+        """Finish an erasure, and say whether one was due. If this is cut short, the next `remove` does it."""
         with self._existing.reading() as tables:
             if not tables.setting(_UNSWEPT):
-                return
+                return False
         try:
             self._store.rewrite()
         except YawbenchError as error:
@@ -243,6 +243,7 @@ class Gallery:
             ) from error
         with self._store.writing() as tables:
             tables.set(_UNSWEPT, None)
+        return True
 
 
 def _check_top(top: int) -> None:
