@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from yawbench import Face, FaceFailure, Pipeline, Pose, load_dataset, train
+from yawbench_plugins.huisman.stages import AamAligner
 
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
 RECIPE = Path(__file__).parents[2] / "experiments" / "recipes" / "aam-imm.toml"
@@ -31,7 +32,7 @@ def test_fit_against_menpofit(benchmark, peer, data, tmp_path, monkeypatch):
     theirs = peer("menpofit_aam", tmp_path / "imm.npz")
 
     model = train(RECIPE, {"out": str(tmp_path / "aam.npz")})
-    aligner = Pipeline.load("frontal", overrides={"aligner": {"use": "aam", "model": str(model)}}).probe.aligner
+    aligner = AamAligner(model=str(model), restarts=False)  # menpofit searches once too
     faces = [(sample.source.load(), Face(sample.labels.box)) for sample in sets["test"]]
     fits = benchmark.pedantic(lambda: [aligner.align(*face, Pose()) for face in faces], rounds=3, warmup_rounds=1)
 

@@ -1,29 +1,22 @@
 import numpy as np
 import pytest
 
-from yawbench.toolkit.lighting import blur, extend, local_contrast, tan_triggs
+from yawbench.toolkit.lighting import blur, extend, local_contrast
 
 TEXTURE = 150 + 120 * blur(np.random.default_rng(0).normal(size=(64, 64)), 1.5)
 SIDE_LIGHT = np.linspace(0.25, 1.0, 64)
 
 
-@pytest.mark.parametrize("normalise", [tan_triggs, lambda grey: local_contrast(grey, 3)])
-def test_side_light_is_taken_out(normalise):
+def test_side_light_is_taken_out():
     def likeness(a, b):
         return np.corrcoef(a.ravel(), b.ravel())[0, 1]
 
     assert likeness(TEXTURE, TEXTURE * SIDE_LIGHT) < 0.6
-    assert likeness(normalise(TEXTURE), normalise(TEXTURE * SIDE_LIGHT)) > 0.95
-
-
-def test_pixels_outside_the_mask_do_not_count():
-    mask = np.zeros((64, 64), bool)
-    mask[10:50, 20:] = True
-    assert tan_triggs(np.where(mask, TEXTURE, 0), mask=mask) == pytest.approx(tan_triggs(TEXTURE, mask=mask))
+    assert likeness(local_contrast(TEXTURE, 3), local_contrast(TEXTURE * SIDE_LIGHT, 3)) > 0.95
 
 
 def test_a_flat_picture_stays_flat():
-    assert not tan_triggs(np.full((20, 20), 90, np.uint8)).any()
+    assert local_contrast(np.full((20, 20), 90, np.uint8), 3) == pytest.approx(0, abs=1e-4)
 
 
 def test_extending_keeps_what_was_seen_and_continues_it():

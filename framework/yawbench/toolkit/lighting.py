@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from yawbench.stages.values import Array, Floats, Mask
+from yawbench.stages.values import Array, Floats
 
 
 def blur(image: Array, sigma: float) -> Floats:
@@ -16,27 +16,6 @@ def local_contrast(grey: Array, sigma: float, floor: float = 4.0) -> Floats:
     detail = grey - blur(grey, sigma)
     contrast: Floats = detail / np.sqrt(blur(detail * detail, sigma) + floor**2)
     return contrast
-
-
-def tan_triggs(grey: Array, inner: float = 1.0, outer: float = 2.0, mask: Mask | None = None) -> Floats:
-    """Tan and Triggs's (2010) chain on levels 0 to 255: gamma, difference of Gaussians, contrast equalisation.
-
-    The result lies within ±10 and is 0 outside `mask`.
-    """
-    alpha, tau = np.float32(0.1), np.float32(10)
-    compressed = (grey.astype(np.float32) + 1) ** np.float32(0.2)
-    if mask is not None:
-        compressed = extend(compressed, mask)
-    band = blur(compressed, inner) - blur(compressed, outer)
-    if mask is not None:
-        band *= mask
-    sizes = np.abs(band if mask is None else band[mask])
-    if not sizes.size or sizes.max() < 1e-5:
-        return np.zeros_like(band)
-    scale = np.mean(sizes**alpha) ** (1 / alpha)
-    scale *= np.mean(np.minimum(sizes / scale, tau) ** alpha) ** (1 / alpha)
-    equalised: Floats = tau * np.tanh(band / (scale * tau))
-    return equalised
 
 
 def extend(image: Array, weights: Array) -> Floats:

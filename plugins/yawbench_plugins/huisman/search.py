@@ -28,12 +28,14 @@ class Fit:
         return self.side.sign * self.view.angle(self.view.appearance.parameters(self.side.window, self.points))
 
 
-def align(model: Views, image: Image, box: Box, pose: Pose, min_quality: float) -> Alignment:
+def align(model: Views, image: Image, box: Box, pose: Pose, min_quality: float, restarts: bool) -> Alignment:
     """The best fit among the views that `pose` does not rule out. A misfit is a failure."""
     window = Window.cut(image, box, pose.roll)
-    fits = [first_fit(view, Side(window, model.scheme, sign)) for view, sign in candidates(model, pose)]
+    search = first_fit if restarts else only_fit
+    fits = [search(view, Side(window, model.scheme, sign)) for view, sign in candidates(model, pose)]
     fit = max(fits, key=lambda fit: fit.quality)
-    fit = refined(model, fit, fit.yaw())
+    if restarts:
+        fit = refined(model, fit, fit.yaw())
     if fit.quality < min_quality:
         raise FaceFailure("no view of the model fits")
     points = fit.side.in_photograph(fit.points)
@@ -51,6 +53,13 @@ def candidates(model: Views, pose: Pose) -> list[tuple[View, int]]:
     spans = [sorted(sign * yaw for yaw in view.yaws) for view, sign in every]
     gaps = [max(0.0, first - high, low - last) for first, last in spans]
     return [candidate for candidate, gap in zip(every, gaps, strict=True) if gap == min(gaps)]
+
+
+def only_fit(view: View, side: Side) -> Fit:
+    """One search from the view's mean shape."""
+    descent, windows = view.descent, [side.window]
+    shapes = descent.fit(windows, descent.start[None], descent.steps)
+    return Fit(view, side, shapes[0], float(descent.quality(windows, shapes)[0]))
 
 
 def first_fit(view: View, side: Side) -> Fit:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from yawbench import (
     Aligner,
@@ -49,6 +49,10 @@ class AamAligner(Aligner, Learner):
         """Photographs with other landmarks are left out. The normalizer needs ibug68."""
         features: Literal["grey", "gradients"] = "grey"
         """What the search looks at."""
+        frames: tuple[tuple[Annotated[int, Field(ge=8, le=128, multiple_of=4)], PositiveFloat], ...] = ()
+        """Each search step's frame: its pixels and its margin in boxes. By default, as suits `features`."""
+        search_modes: int = Field(12, ge=0)
+        """The modes of texture that the search takes away, to steer by the residual."""
         displacements: int = Field(20_000, ge=100)
         """How many displaced starts each view's search learns from."""
         spread: float = Field(0.07, gt=0, le=0.2)
@@ -72,11 +76,13 @@ class AamAligner(Aligner, Learner):
     model: ModelName = "aam"
     min_quality: float = Field(0.4, ge=0, le=1)
     """A fit below this is rejected as a misfit."""
+    restarts: bool = True
+    """Search from several starts, and again around the best. A box that is known to be right needs none."""
 
     def align(self, image: Image, face: Face, pose: Pose) -> Alignment:
         from yawbench_plugins.huisman.search import align
 
-        return align(self.views, image, face.box, pose, self.min_quality)
+        return align(self.views, image, face.box, pose, self.min_quality, self.restarts)
 
     def train(self, run: TrainingRun, settings: Training) -> Mapping[str, Array]:
         from yawbench_plugins.huisman.training import train_views

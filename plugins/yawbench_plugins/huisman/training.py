@@ -27,7 +27,6 @@ _FRAMES = {
     "gradients": ((32, 0.18), (32, 0.15), (48, 0.1), (56, 0.06), (80, 0.05)),
 }
 _SHAPE_MODES = 36
-_SEARCH_MODES = 12
 _MIN_FACES = 10
 _MAX_PITCH = 22.0
 """Faces that nod further than this train the search only: the rotation model knows one axis."""
@@ -129,10 +128,10 @@ def learn_search(
         others += empty.drawn(max(len(others) // 3, len(empty)), rng)
     drivers = np.flatnonzero(faces.visible[own].mean(axis=0) >= 0.3)
     plan = Plan(
-        _FRAMES[settings.features],
+        settings.frames or _FRAMES[settings.features],
         settings.features,
         shape_modes=_SHAPE_MODES,
-        texture_modes=_SEARCH_MODES,
+        texture_modes=settings.search_modes,
         displacements=settings.displacements,
         spread=settings.spread,
         ridge=settings.ridge,

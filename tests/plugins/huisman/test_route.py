@@ -90,3 +90,9 @@ def test_turning_helps_with_real_people_whom_no_model_has_seen(data):
     assert plus >= 0.9
     assert 1 - plus <= (1 - control) / 2
     assert result.value("aam-warp-plus", "rank1", "yaw=0") == 1
+
+
+def test_one_search_is_enough_from_the_true_box():
+    aligner = PLUS.aligner.model_copy(update={"restarts": False})
+    for image, labels in photographs(-45):
+        assert error(aligner.align(image, Face(labels.box), Pose()), labels) < 0.03
