@@ -48,8 +48,8 @@ def searches(pipeline: Pipeline, protocol: Identification, jobs: int | None) -> 
         half = random.permutation(len(people))[: len(people) // 2]
         seen = [VIEWS[view_of(yaw)] for person in half for yaw, _ in own[person]]
         census, size = {view: seen.count(view) for view in set(seen)}, sum(bool(own[person]) for person in half)
-        thresholds = np.array([calibration.threshold(yaw, census, size, SEARCH_RATE) for yaw in (0, 45, 90)])
-        named = scores[:, half].max(axis=1) >= thresholds[views]
+        thresholds = {view: calibration.threshold(45 * view, census, size, SEARCH_RATE) for view in set(views)}
+        named = scores[:, half].max(axis=1) >= [thresholds[view] for view in views]
         right, known = half[scores[:, half].argmax(axis=1)] == truth, np.isin(truth, half)
         results.append([known, named & ~known, named & right, named & known & ~right])
     known, false, right, wrong = np.sum(results, axis=0)
@@ -63,7 +63,7 @@ def groups(probes: list[Sample], columns: list[str]) -> Iterator[tuple[str, Arra
     yield from ((f"{yaw:g}°", yaws == yaw) for yaw in np.unique(yaws))
     for column in columns:
         values = np.array([sample.columns.get(column, "") for sample in probes])
-        yield from ((str(value), values == value) for value in np.unique(values) if value)
+        yield from ((f"{column} {value}", values == value) for value in np.unique(values) if value)
 
 
 def main(

@@ -96,4 +96,5 @@ def test_the_command_turns_real_faces_to_the_front(data, tmp_path):
     judge = yb.Pipeline.load("deep-plus").probe
     for row, side in zip(table(tmp_path), (-1, 1), strict=True):
         assert side * float(row["yaw"]) > 25
+        assert 0.5 < float(row["seen"]) <= 1
         assert abs(judge.trace(yb.load_image(tmp_path / row["output"])).alignment.pose.yaw) < 15

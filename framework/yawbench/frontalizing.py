@@ -33,7 +33,7 @@ PathName = str | os.PathLike[str]
 class Frontalized:
     """A row of the table. `output` is relative to the folder; the angles are the head's in the `input`.
 
-    `shown_yaw` is the yaw of the output, and `seen` the share of its pixels that the photograph really showed.
+    `shown_yaw` is the yaw of the output, and `seen` the share of its face that the photograph really showed.
     """
 
     input: str
@@ -141,12 +141,24 @@ def _save(face: NormalizedFace, path: Path, mark: str) -> None:
 def _row(name: str, output: Path, aligned: Outcome, last: Outcome, face: NormalizedFace | None) -> Frontalized:
     figures: dict[str, Any] = {}
     if fit := aligned.value:
-        figures |= {angle: round(getattr(fit.pose, angle), 1) for angle in ("yaw", "pitch", "roll")}
+        figures |= {angle: _degrees(getattr(fit.pose, angle)) for angle in ("yaw", "pitch", "roll")}
         figures["quality"] = round(fit.quality, 3)
     if face is None:
         return Frontalized(name, None, last.faces, failure=str(last.failure), **figures)
-    shown_yaw, seen = round(face.pose.yaw, 1), round(float(face.mask.mean()), 3)
+    shown_yaw, seen = _degrees(face.pose.yaw), round(_seen(face), 3)
     return Frontalized(name, output.as_posix(), last.faces, shown_yaw=shown_yaw, seen=seen, **figures)
+
+
+def _degrees(angle: float) -> float:
+    return round(angle, 1) + 0.0  # never "-0.0"
+
+
+def _seen(face: NormalizedFace) -> float:
+    """Within the bounds of the anchors, since the background would say nothing about the face."""
+    points = face.anchors.points.clip(0)
+    (left, top), (right, bottom) = points.min(axis=0).astype(int), points.max(axis=0).astype(int) + 1
+    inner = face.mask[top:bottom, left:right]
+    return float(inner.mean()) if inner.size else 0.0
 
 
 def _earlier_rows(path: Path) -> list[list[str]]:

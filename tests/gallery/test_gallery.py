@@ -153,6 +153,13 @@ def test_a_tie_names_no_one(calibrated, photos):
     assert "tie" in found.reason
 
 
+def test_a_pipeline_that_estimates_no_pose_reports_no_yaw(tmp_path, photos):
+    blind = enrol(toy_gallery(tmp_path / "new", {"pose": "none"}), photos, range(2))
+    blind.calibrate(photos / "manifest.csv", jobs=1)
+    [found], decision = blind.identify(photos / "p1_10.png"), blind.verify(photos / "p1_0.png", photos / "p1_10.png")
+    assert (found.subject, found.yaw, decision.match, decision.yaws) == ("p1", None, True, (None, None))
+
+
 def test_every_face_of_a_photograph_is_searched(calibrated, photos):
     found = calibrated.identify(photos / "p39_-45.png")
     assert [(one.face, one.box.width) for one in found] == [(1, 16), (2, 2)]

@@ -60,6 +60,6 @@ def _show(decision: "Decision") -> None:
         return
     answers.say(
         f"Score {decision.score:.4g}, threshold {decision.threshold:.4g} for a false-match rate of "
-        f"{decision.rate * 100:.3g}%. The false-match rate of this score is estimated at "
-        f"{decision.false_match_rate * 100:.2g}% or less."
+        f"{decision.rate * 100:.3g}%. Strangers are estimated to score this high in "
+        f"{decision.false_match_rate * 100:.2g}% of pairs."
     )

@@ -87,7 +87,7 @@ class Calibration(BaseModel):
         if people > self.capacity(rate):
             raise Uncalibrated(
                 f"the calibration rests on {self.people} people, too few to hold false matches to {rate * 100:.3g}% "
-                f"against {people:,} (at most {self.capacity(rate):,}): "
+                f"{f'in a gallery of {people:,}' if people > 1 else 'for one pair'}: "
                 "calibrate on more people, or allow a higher rate"
             )
         curves = [self._curve(yaw, view) for view in views]

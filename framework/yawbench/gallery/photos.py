@@ -12,7 +12,7 @@ from yawbench.errors import FaceFailure, YawbenchError
 from yawbench.images import ImageFile
 from yawbench.pipeline.chain import Chain, Trace
 from yawbench.running.worker import READ
-from yawbench.stages.values import Image
+from yawbench.stages.values import Image, Pose
 
 Photo = str | os.PathLike[str] | Image
 """A file, or upright RGB uint8 pixels (h, w, 3)."""
@@ -50,6 +50,11 @@ def traces(chain: Chain, photo: Photo, limit: int | None = None) -> list[Trace]:
     except FaceFailure as failure:
         return [Trace(failure=FaceFailure(failure.reason, READ))]
     return chain.trace_all(image, name=name_of(photo), limit=limit)
+
+
+def estimated_yaw(trace: Trace) -> float | None:
+    """None where no stage made an estimate, which is not the same as a frontal face."""
+    return trace.alignment.pose.yaw if trace.alignment and trace.alignment.pose != Pose() else None
 
 
 def subject_name(text: str) -> str:

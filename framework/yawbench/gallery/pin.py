@@ -15,8 +15,10 @@ from yawbench.pipeline.pipeline import Pipeline, declared_models, model_files
 from yawbench.pipeline.steps import blaming
 from yawbench.plugins.registry import Registry
 from yawbench.stages.base import Learner, Stage, plain, stages_in
+from yawbench.stages.kinds import KINDS
 
 _OF_THE_MACHINE = "provider"
+_HASH_LENGTH = 64
 
 
 class Meaning(BaseModel):
@@ -134,4 +136,7 @@ def _parents(key: str) -> Iterator[str]:
 def _shown(fact: Any) -> str:
     if isinstance(fact, list):
         return f"[{', '.join(map(_shown, fact))}]"
-    return "unset" if fact in (None, "") else str(fact) if len(str(fact)) < 64 else f"{str(fact)[:12]}..."
+    kind, _, name = (text := str(fact)).partition(" ")
+    if kind in KINDS and name:
+        return f"'{name}'"
+    return "unset" if fact in (None, "") else text if len(text) < _HASH_LENGTH else f"{text[:12]}..."

@@ -8,6 +8,7 @@ import numpy as np
 
 from yawbench.errors import FaceFailure
 from yawbench.gallery.calibration import Calibration, Uncalibrated
+from yawbench.gallery.photos import estimated_yaw
 from yawbench.pipeline.chain import Trace
 from yawbench.pipeline.pipeline import Pipeline
 from yawbench.stages.values import Array, Box, Floats, Stack
@@ -70,7 +71,7 @@ class Index:
         if trace.features is None or trace.alignment is None:
             return replace(found, reason=str(trace.failure), failure=trace.failure)
         yaw, ranked = trace.alignment.pose.yaw, self.ranked(trace.features, max(top, 2))
-        found = replace(found, yaw=yaw, candidates=ranked[:top])
+        found = replace(found, yaw=estimated_yaw(trace), candidates=ranked[:top])
         if not ranked:
             return replace(found, reason="the recognizer can't compare this face with any enrolled one")
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from yawbench.errors import YawbenchError
 from yawbench.gallery.calibration import VIEWS, Calibration, check_rate, view_of
-from yawbench.gallery.photos import Photo, name_of, traces
+from yawbench.gallery.photos import Photo, estimated_yaw, name_of, traces
 from yawbench.gallery.pin import Meaning
 from yawbench.gallery.searching import Index
 from yawbench.pipeline.pipeline import Pipeline, PipelineSource, check_ready
@@ -67,11 +67,11 @@ def decide(
     for name, failure in failures.items():
         if failure.stage == READ:
             raise YawbenchError(f"{name}: {failure.reason}.")
-    enrolled_yaw, yaw = (trace.alignment.pose.yaw if trace.alignment else None for trace in (first, second))
-    decision = Decision(names, (len(first.faces), len(second.faces)), (enrolled_yaw, yaw), rate)
-    if failures or first.features is None or enrolled_yaw is None or yaw is None:
+    yaws = estimated_yaw(first), estimated_yaw(second)
+    decision = Decision(names, (len(first.faces), len(second.faces)), yaws, rate)
+    if failures or first.features is None:
         return replace(decision, reason="; ".join(f"{name}: {failure}" for name, failure in failures.items()))
-    view, template = VIEWS[view_of(enrolled_yaw)], pipeline.stack([pipeline.enrol([first.features])])
+    view, template = VIEWS[view_of(yaws[0] or 0.0)], pipeline.stack([pipeline.enrol([first.features])])
     found = Index(pipeline, [names[0]], template, {view: 1}, calibration).search(names[1], 1, second, 1, rate)
     score = found.candidates[0].score if found.candidates else None
     if calibration is None or score is None or found.threshold is None:
@@ -81,5 +81,5 @@ def decide(
         match=found.subject is not None,
         score=score,
         threshold=found.threshold,
-        false_match_rate=calibration.false_match_rate(score, yaw, view),
+        false_match_rate=calibration.false_match_rate(score, yaws[1] or 0.0, view),
     )

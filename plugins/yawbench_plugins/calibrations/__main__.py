@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from yawbench import calibrate
-from yawbench_plugins.calibrations import FOLDER, PIPELINES
+from yawbench import calibrate, load_dataset
+from yawbench_plugins.calibrations import FOLDER, PIPELINES, witness
 
 _DATA = ("london", "muct", "cfp")
 _PHOTOGRAPHS = 600
@@ -21,6 +21,7 @@ def main(
     ):
         calibration.save(path := FOLDER / f"{calibration.pipeline}.json")
         path.chmod(0o644)
+        witness.record(calibration.pipeline, load_dataset("muct", "validation"))
         typer.echo(f"{path}: {calibration.people} people")
 
 

@@ -20,7 +20,7 @@ def described(face):
     picture = Image.open(face["image"])
     if picture.getpixel((0, 0))[0] == 5:
         return {"failure": "no eyes"}
-    green = [value - 127.5 for value in picture.getchannel("G").tobytes()]
+    green = [value - 127.5 for value in picture.getchannel("G").resize((16, 16)).tobytes()]
     return {"vector": green} if mode == "vectors" else {"template": "é" + json.dumps(green)}
 
 

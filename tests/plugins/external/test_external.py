@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 import time
@@ -11,6 +12,7 @@ import pytest
 import toys
 import yawbench as yb
 from galleries import enrol, reopened, toy_gallery
+from yawbench.testing import parametrize_with_checks
 from yawbench_plugins.external import recognizer
 from yawbench_plugins.external.recognizer import External
 
@@ -145,3 +147,9 @@ def test_a_comparison_runs_through_it(external, tmp_path):
     ours, theirs = toys.compare(manifest), toys.compare(manifest, {"recognizer": external("templates")})
     for metric in ("rank1", "eer", "fta"):
         assert theirs.value("toy", metric) == ours.value("toy", metric)
+
+
+@pytest.mark.slow
+@parametrize_with_checks([External(command=[sys.executable, str(MATCHER), "vectors", os.devnull])])
+def test_it_conforms(stage, check):
+    check(stage)
