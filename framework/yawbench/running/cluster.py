@@ -84,10 +84,7 @@ class _Job:
 
     def _verify(self) -> None:
         """A worker with other code or models would mix other results into the run."""
-        try:
-            stages = unpack(self.package).stages
-        except (ImportError, AttributeError) as error:
-            raise YawbenchError(f"a plugin is missing ({error}). Install it on every worker.") from None
+        stages = unpack(self.package).stages
         check_ready(part for stage in stages for part in stage.walk())
         fingerprints = Fingerprints()
         found = fingerprints.portable(stages)

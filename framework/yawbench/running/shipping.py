@@ -5,6 +5,7 @@ import io
 import pickle
 import sys
 from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import cached_property
 from types import CodeType
 from typing import Any
@@ -47,17 +48,32 @@ def dumps(item: Any, imported: set[str] | None = None) -> bytes:
 
 def is_importable(cls: type) -> bool:
     """Whether another process finds the class by its name."""
-    return cls.__module__ != "__main__" and getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls
+    return _is_found(cls.__module__) and getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls
 
 
 def pack(item: Any, classes: Iterable[type]) -> bytes:
     """`item` with the source of each single-file plugin that defines one of `classes`."""
-    files = {PluginFile.of(base.__module__) for cls in classes for base in cls.__mro__} - {None}
-    return pickle.dumps((files, dumps(item)))
+    modules = {base.__module__ for cls in classes for base in cls.__mro__} & sys.modules.keys()
+    # A module that was loaded from a path, as pytest can load a test, has a name that no worker could import.
+    by_value = [sys.modules[name] for name in modules if not (_is_found(name) or PluginFile.of(name))]
+    with ExitStack() as stack:
+        for module in by_value:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return pickle.dumps((set(map(PluginFile.of, modules)) - {None}, dumps(item)))
 
 
 def unpack(package: bytes) -> Any:
     files, content = pickle.loads(package)
     for file in files:
         file.load()
-    return pickle.loads(content)
+    try:
+        return pickle.loads(content)
+    except (ImportError, AttributeError) as error:
+        raise PluginError(f"a plugin is missing ({error}). Install it on every worker.") from None
+
+
+def _is_found(module: str) -> bool:
+    top = module.partition(".")[0]
+    specs = (finder.find_spec(top, None) for finder in sys.meta_path)
+    return top != "__main__" and any(specs)
