@@ -15,7 +15,7 @@ LANES = 64
 """Room for a view's points side by side. A fixed number lets the compiler use vector instructions."""
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def derivative_profiles(grey: Floats, points: Array, neighbours: Array, length: int) -> Floats:
     """The grey level's `length` differences (n, length) along each point's normal, centred on the point."""
     profiles, levels = np.empty((len(points), length), np.float32), np.empty(length + 1, np.float32)
@@ -45,7 +45,7 @@ def normalised(profiles: Floats) -> Floats:
     return np.asarray(profiles / (np.abs(profiles).sum(axis=-1, keepdims=True) + _FLAT))
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def desired_movements(
     grey: Floats, points: Array, neighbours: Array, seen: Mask, means: Floats, precisions: Floats
 ) -> Array:
@@ -66,7 +66,7 @@ def desired_movements(
     return moves
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, error_model="numpy")
 def _mahalanobis(columns: Floats, means: Floats, precisions: Floats) -> Floats:
     """Eq. 24 (shifts, LANES) for each sub-profile, normalised by itself. The arrays are flat, with the points last."""
     distances, differences = np.zeros((2 * REACH + 1, LANES), np.float32), np.empty(LENGTH * LANES, np.float32)
@@ -95,7 +95,7 @@ def in_lanes(array: Floats) -> Floats:
     return np.ascontiguousarray(np.pad(moved, [(0, 0)] * (moved.ndim - 1) + [(0, LANES - moved.shape[-1])]), np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def update_shape(wanted: Array, current: Array, mean: Array, modes: Array, limits: Floats, weights: Floats) -> Array:
     """§4.4.2: align `current` to `wanted`, then add the rest through the modes, within their limits.
 
@@ -151,7 +151,7 @@ def has_converged(moves: Array) -> bool:
     return settled >= _SETTLED_SHARE * len(moves)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _normal(points: Array, neighbours: Array, i: int) -> complex:
     along = points[neighbours[i, 1]] - points[neighbours[i, 0]]
     return complex(along * (1j / (np.sqrt(along.real**2 + along.imag**2) + 1e-9)))
