@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
+from scipy.interpolate import RBFInterpolator
 
-from yawbench.toolkit.warps import dense_map, pixel_grid, sample, spline_weights, triangle_weights
+from yawbench.toolkit.warps import dense_map, pixel_grid, sample, spline_weights
 
 RNG = np.random.default_rng(0)
 SOURCE = RNG.uniform(5, 60, (12, 2))
@@ -15,18 +15,10 @@ def test_spline_agrees_with_scipy():
     assert spline_weights(SOURCE, QUERIES) @ TARGET == pytest.approx(expected, abs=1e-4)
 
 
-def test_triangles_agree_with_scipy_inside_the_hull():
-    expected = LinearNDInterpolator(SOURCE, TARGET)(QUERIES)
-    inside = np.isfinite(expected[:, 0])
-    assert 20 < inside.sum() < 200
-    assert (triangle_weights(SOURCE, QUERIES) @ TARGET)[inside] == pytest.approx(expected[inside])
-
-
-@pytest.mark.parametrize("weigh", [spline_weights, triangle_weights])
 @pytest.mark.parametrize("stride", [1, 3, 4])
-def test_an_affine_map_is_reproduced_at_every_pixel(weigh, stride):
+def test_an_affine_map_is_reproduced_at_every_pixel(stride):
     matrix = np.array([[0.9, 0.2], [-0.1, 1.1]])
-    places = dense_map(SOURCE, SOURCE @ matrix + 3, (50, 37), weigh, stride)
+    places = dense_map(SOURCE, SOURCE @ matrix + 3, (50, 37), stride=stride)
     assert places == pytest.approx(pixel_grid((50, 37)) @ matrix + 3, abs=1e-3)
 
 

@@ -1,17 +1,13 @@
-"""Warps that carry one set of points onto another: thin-plate splines and piecewise affine maps.
+"""Thin-plate splines, which carry one set of points onto another.
 
-Both are linear in the places that the points go to. So each is given as weights (queries, points), which
+A spline is linear in the places that the points go to. So it is given as weights (queries, points), which
 can be kept while the source stays the same: `weights @ target` is where the queries land.
 """
-
-from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from yawbench.stages.values import Array, Floats
-
-Weigher = Callable[[Floats, Floats], Floats]
 
 
 def pixel_grid(size: tuple[int, int]) -> Floats:
@@ -42,27 +38,7 @@ def spline_weights(source: Floats, queries: Floats, smoothing: float = 0.0) -> F
     return weights
 
 
-def triangle_weights(source: Floats, queries: Floats) -> Floats:
-    """The piecewise affine map on the Delaunay triangles of `source` (n, 2), as weights (m, n).
-
-    A query outside every triangle follows the affine map that fits all the points best.
-    """
-    from scipy.spatial import Delaunay
-
-    mesh = Delaunay(source)
-    triangle = mesh.find_simplex(queries)
-    inside = np.flatnonzero(triangle >= 0)
-    frames = mesh.transform[triangle[inside]]
-    two = np.einsum("mij,mj->mi", frames[:, :2], queries[inside] - frames[:, 2])
-    weights: Floats = _homogeneous(queries) @ np.linalg.pinv(_homogeneous(source))
-    weights[inside] = 0
-    weights[inside[:, None], mesh.simplices[triangle[inside]]] = np.column_stack([two, 1 - two.sum(axis=1)])
-    return weights
-
-
-def dense_map(
-    source: Floats, target: Floats, size: tuple[int, int], weigh: Weigher = spline_weights, stride: int = 4
-) -> Floats:
+def dense_map(source: Floats, target: Floats, size: tuple[int, int], smoothing: float = 0.0, stride: int = 4) -> Floats:
     """Where each pixel of an image of `size` lands (height, width, 2) as its points `source` go to `target`.
 
     `sample(picture, dense_map(new, old, size))` moves a picture's points from `old` to `new`. The warp is
@@ -70,7 +46,7 @@ def dense_map(
     """
     coarse = (-(-size[0] // stride) + 2, -(-size[1] // stride) + 2)
     knots = (pixel_grid(coarse) - 0.5) * stride - 0.5
-    landed = (weigh(source, knots.reshape(-1, 2)) @ target).reshape(knots.shape).astype(np.float32)
+    landed = (spline_weights(source, knots.reshape(-1, 2), smoothing) @ target).reshape(knots.shape).astype(np.float32)
     fine = cv2.resize(landed, None, fx=stride, fy=stride, interpolation=cv2.INTER_LINEAR)
     return np.ascontiguousarray(fine[stride : stride + size[1], stride : stride + size[0]], np.float32)
 
@@ -79,8 +55,4 @@ def _spline_terms(source: Floats, queries: Floats) -> Floats:
     """The kernel that bends least, r² log r in the plane and −r in space, and then the affine terms."""
     squared = np.maximum((queries**2).sum(axis=1)[:, None] - 2 * queries @ source.T + (source**2).sum(axis=1), 1e-30)
     kernel = 0.5 * squared * np.log(squared) if source.shape[1] == 2 else -np.sqrt(squared)
-    return np.hstack([kernel, _homogeneous(queries)])
-
-
-def _homogeneous(points: Floats) -> Floats:
-    return np.column_stack([np.ones(len(points)), points])
+    return np.hstack([kernel, np.ones((len(queries), 1)), queries])

@@ -21,6 +21,7 @@ from yawbench_plugins.huisman.controls import FAR_OUTLINE, HEAD, carried, right_
 _FAR_EAR, _FAR_EYE = 16, 43
 _RIM = 1
 _SMOOTHING = 0.002
+"""Enough that a spline does not tear where two landmarks meet, as closed lips do."""
 _LEVELS = 40
 
 
@@ -29,11 +30,6 @@ def hull(points: Floats, rim: int) -> Mask:
     outline = cv2.convexHull(points.round().astype(np.int32))
     inside = cv2.fillConvexPoly(np.zeros((WINDOW, WINDOW), np.uint8), outline, (1,))
     return np.asarray(cv2.polylines(inside, [outline], True, (1,), 2 * rim), bool)
-
-
-def smooth_spline(source: Floats, queries: Floats) -> Floats:
-    """A thin-plate spline that does not tear where two landmarks meet, as closed lips do."""
-    return spline_weights(source, queries, _SMOOTHING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +81,7 @@ class Patch:
         """A texture stretched over landmarks in a window (§3.3), fading outwards, and where the face is."""
         canvas = np.zeros((WINDOW, WINDOW), np.float32)
         canvas[self.mask] = texture
-        places = dense_map(self.controls @ points, self.controls @ self.reference, (WINDOW, WINDOW), smooth_spline)
+        places = dense_map(self.controls @ points, self.controls @ self.reference, (WINDOW, WINDOW), _SMOOTHING)
         return sample(extend(canvas, self.mask), places), sample(self.mask.astype(np.uint8), places).astype(bool)
 
     @cached_property
@@ -95,7 +91,7 @@ class Patch:
     @cached_property
     def _weights(self) -> Floats:
         pixels = np.argwhere(self.mask)[:, ::-1].astype(float)
-        return (smooth_spline(self.controls @ self.reference, pixels) @ self.controls).astype(np.float32)
+        return (spline_weights(self.controls @ self.reference, pixels, _SMOOTHING) @ self.controls).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ Everything here is in a window, for a face that looks to the image's right: its 
 """
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from yawbench.toolkit.descent import WINDOW, Window
 from yawbench.toolkit.lighting import blur, extend
 from yawbench.toolkit.schemes import from_points, mirrored
 from yawbench.toolkit.shape3d import mean_shape
-from yawbench.toolkit.warps import dense_map, sample, spline_weights
+from yawbench.toolkit.warps import dense_map, sample
 from yawbench_plugins.huisman.appearance import hull
 from yawbench_plugins.huisman.controls import HEAD, NECK, carried, right_half
 from yawbench_plugins.huisman.shading import BLACK, relief
@@ -28,8 +28,7 @@ _FAR_SIDE = (22.0, 32.0)
 _INSETS = (20.0, 45.0, 85.0), (0.0, 1.5, 5.0)
 """At these yaws, the pixels by which the middle line is moved in: in profile it borders on the background."""
 _RIM = 6
-
-_spline = partial(spline_weights, smoothing=0.02)
+_SMOOTHING = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def frontal_warp(points: Floats, target: Floats, visible: Array, yaw: float) -> 
     near = np.clip(0.5 - (np.arange(WINDOW) - _MIDDLE) / _SEAM, 0, 1)
     face = goal[goal[:, 1] <= target[:, 1].max()]
     return Warp(
-        dense_map(goal, source, (WINDOW, WINDOW), _spline, stride=8),
+        dense_map(goal, source, (WINDOW, WINDOW), _SMOOTHING, stride=8),
         np.tile(near + far * (1 - near), (WINDOW, 1)).astype(np.float32),
         hull(np.vstack([face, face * (-1, 1) + (WINDOW - 1, 0)]), _RIM),
     )
@@ -82,7 +81,7 @@ def finished(picture: Image, head: Mask, shading: Floats, mean: Floats, target: 
 
     Beyond the head the warp only smears the background, so the head's colours fade outwards instead.
     """
-    places = dense_map(target[:_INNER_LIPS], mean[:_INNER_LIPS], (WINDOW, WINDOW), _spline, stride=8)
+    places = dense_map(target[:_INNER_LIPS], mean[:_INNER_LIPS], (WINDOW, WINDOW), _SMOOTHING, stride=8)
     shaded = (picture + np.float32(BLACK)) * np.exp(sample(shading, places))[..., None] - BLACK
     return np.asarray(extend(shaded, blur(head, 2)).clip(0, 255), np.uint8)
 
