@@ -15,8 +15,8 @@ from yawbench.datasets.model import Sample
 from yawbench.errors import YawbenchError
 from yawbench.files import replacing
 from yawbench.images import ImageFile, find_images
+from yawbench.outputs import check_folder
 from yawbench.pipeline.pipeline import Pipeline, PipelineSource
-from yawbench.report.folder import check_folder
 from yawbench.running.runner import Outcome, Runner
 from yawbench.stages.values import PHOTO_FRAME, NormalizedFace
 from yawbench.tables import find_table, write_table

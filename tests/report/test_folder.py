@@ -8,7 +8,7 @@ import pytest
 
 import toys
 from yawbench import YawbenchError, diagnose
-from yawbench.report.folder import check_folder, publishing
+from yawbench.outputs import check_folder, publishing
 
 
 def publish(out, files):
@@ -82,7 +82,7 @@ def test_a_move_that_fails_is_undone(out, monkeypatch, failing):
 def test_the_run_after_a_killed_one_leaves_nothing_of_it(out):
     script = """
 import os, pathlib, sys
-from yawbench.report.folder import publishing
+from yawbench.outputs import publishing
 replace = pathlib.Path.replace
 pathlib.Path.replace = lambda source, target: os._exit(9) if source.name == "z" else replace(source, target)
 with publishing(pathlib.Path(sys.argv[1])) as staging:

@@ -13,8 +13,8 @@ from yawbench.datasets.model import Identification, Sample
 from yawbench.errors import YawbenchError, unknown
 from yawbench.files import replacing
 from yawbench.images import ImageFile
+from yawbench.outputs import check_folder, publishing
 from yawbench.progress import track
-from yawbench.report.folder import check_folder, publishing
 
 _READER, _MANIFEST = "generated", "manifest.csv"
 _KIND = "a dataset"

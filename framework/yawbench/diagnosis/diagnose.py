@@ -15,10 +15,10 @@ from yawbench.diagnosis.result import Diagnosis, Examined
 from yawbench.errors import YawbenchError
 from yawbench.evaluation.groups import BINNED, check_columns
 from yawbench.evaluation.inputs import Run
+from yawbench.outputs import check_folder
 from yawbench.pipeline.documents import several
 from yawbench.pipeline.experiment import Selection, load_experiment
 from yawbench.plugins.registry import Registry
-from yawbench.report.folder import check_folder
 from yawbench.running.provenance import provenance
 from yawbench.running.runner import Runner
 from yawbench.stages.base import plain

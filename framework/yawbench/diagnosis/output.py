@@ -8,7 +8,7 @@ from pathlib import Path
 from yawbench.diagnosis import sheets
 from yawbench.diagnosis.result import Diagnosis
 from yawbench.evaluation.rows import write_metrics
-from yawbench.report.folder import publishing
+from yawbench.outputs import publishing
 from yawbench.report.terminal import show_notes, show_sheets
 from yawbench.tables import write_table
 

@@ -13,10 +13,10 @@ from yawbench.diagnosis.measures import landmark_error
 from yawbench.errors import FaceFailure, YawbenchError
 from yawbench.images import ImageFile
 from yawbench.labelling.sheets import SHEETS, write_sheets
+from yawbench.outputs import check_folder, publishing
 from yawbench.pipeline.experiment import load_experiment
 from yawbench.pipeline.pipeline import PipelineSource
 from yawbench.plugins.registry import Registry
-from yawbench.report.folder import check_folder, publishing
 from yawbench.running.runner import Outcome, Runner
 from yawbench.stages.base import LABELS, Stage
 from yawbench.stages.values import Alignment, Labels

@@ -11,7 +11,7 @@ from yawbench.evaluation.misses import Miss
 from yawbench.evaluation.result import Result
 from yawbench.evaluation.rows import write_metrics
 from yawbench.evaluation.thresholds import check_kept
-from yawbench.report.folder import check_folder, publishing
+from yawbench.outputs import check_folder, publishing
 from yawbench.report.markup import as_latex, as_markdown
 from yawbench.report.summary import main_sheets
 from yawbench.scores.exports import check_exports, write_scores
