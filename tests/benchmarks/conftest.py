@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from yawbench.running.pool import one_thread
+
 PEERS = Path(__file__).parent / "peers"
 
 
@@ -33,3 +35,10 @@ def peer():
         return json.loads(output.splitlines()[-1])
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _as_a_worker_runs():
+    """On one thread, like the peers. OpenCV's idle threads would otherwise count as CPU time."""
+    with one_thread():
+        yield

@@ -38,10 +38,11 @@ def test_the_default_run(timed, tmp_path):
     print(f"\ndefault run: first {first:.1f} s, again {again:.1f} s, compiled but with --no-cache {uncached:.1f} s")
 
 
-def test_workers_and_the_cache(timed, data):
-    run = ["compare", "--data", data / "cfp", "--split", "development", "-p", "deep-plus", "--no-report"]
+def test_workers_and_the_cache(timed, data, tmp_path):
+    run = ["compare", "--data", data / "cfp", "--split", "development", "-p", "deep-plus", "-p", "deep", "--no-report"]
     run += ["--allow-training-subjects"]
-    one, two, warm = (timed(*run, *more)[0] for more in (["-j1", "--no-cache"], ["-j2"], ["-j2"]))
+    one = timed(*run, "-j1", YAWBENCH_CACHE=str(tmp_path / "another"))[0]
+    two, warm = (timed(*run, "-j2")[0] for _ in range(2))
     print(f"\n1 job {one:.1f} s, 2 jobs {two:.1f} s ({one / two:.2f}x), warm {warm:.1f} s ({two / warm:.1f}x)")
 
 

@@ -52,8 +52,9 @@ class Cache:
         """Store an entry. A disk that is full costs the entry, not the run."""
         path, share = self._path(key), self.limit / _SHARDS
         with suppress(OSError):
-            with replacing(path) as temporary:
-                temporary.write_bytes(_checksum(key, data) + data)
+            # Appending spares the truncation, on which ext4 writes a file out at once.
+            with replacing(path) as temporary, temporary.open("ab") as file:
+                file.write(_checksum(key, data) + data)
             # The key is as good as a random number, and spares every process a count of what the others wrote.
             if int(key[-8:], 16) / 16**8 * share * _SLACK <= _occupied(len(data)):
                 _trim(path.parent, share * _KEEP)
