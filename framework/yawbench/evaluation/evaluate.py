@@ -75,7 +75,7 @@ def _notes(systems: Sequence[System], analysis: Analysis) -> Iterator[str]:
         yield f"These could not be read, and count as failures: {listed(unread, 6)}."
     crowded = {system.name: len({p.key for p in (*system.probes, *system.gallery) if p.faces > 1}) for system in named}
     if counts := [f"{count:,} for {name}" for name, count in crowded.items() if count]:
-        yield f"Photographs with several faces, of which the largest was used: {listed(counts)}."
+        yield f"Photographs with several faces, of which the largest was used: {listed(counts, 8)}."
     if analysis.thresholds:
         yield f"The metrics named @fixed use the thresholds of {analysis.thresholds}."
 
