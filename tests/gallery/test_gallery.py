@@ -10,6 +10,7 @@ import toys
 import yawbench as yb
 from galleries import enrol, reopened, toy_gallery
 from yawbench.gallery import searching
+from yawbench.gallery.store import Store
 
 
 def test_a_gallery_is_one_private_file_without_pixels(gallery, photos):
@@ -83,6 +84,24 @@ def test_a_flat_folder_names_people_by_file_and_probes_stay_out(tmp_path, photos
     assert list(gallery.people()) == ["Ada L", "bob", "cy"]
 
 
+def test_nameless_photographs_of_one_file_name_never_become_one_person(tmp_path, photos):
+    for number, folder in enumerate(["ada", "bob"]):
+        (tmp_path / folder).mkdir()
+        shutil.copy(photos / f"p{number}_0.png", tmp_path / folder / "front.png")
+    (tmp_path / "list.csv").write_text("path,subject\nada/front.png,\nbob/front.png,")
+    with pytest.raises(yb.YawbenchError, match=r"ada/front.png and bob/front.png .* 'front'"):
+        toy_gallery(tmp_path / "new").import_from(tmp_path / "list.csv", jobs=1)
+    assert not (tmp_path / "new").exists()
+
+
+def test_photographs_of_two_sets_that_share_a_key_are_both_enrolled(tmp_path, photos):
+    rows = [f"{photos}/p{number}_0.png,p{number},set{number},1.png" for number in range(2)]
+    (tmp_path / "joined.csv").write_text("\n".join(["path,subject,dataset,original_key", *rows]))
+    gallery = toy_gallery(tmp_path / "new")
+    assert gallery.import_from(tmp_path / "joined.csv", jobs=1).added == 2
+    assert list(gallery.people()) == ["p0", "p1"]
+
+
 def test_nothing_is_written_to_the_cache(tmp_path, photos, calls):
     gallery = toy_gallery(tmp_path / "new")
     gallery.import_from(photos / "manifest.csv", jobs=1)
@@ -112,6 +131,25 @@ def test_removing_erases_names_and_templates_from_the_bytes(tmp_path, photos):
     assert not any(trace in content for number in range(0, 39, 2) for trace in traces_of(number))
     assert list(gallery.people()) == names[1::2]
     assert list(tmp_path.iterdir()) == [gallery.path]
+
+
+def test_an_erasure_never_marks_a_later_one_as_finished(gallery, monkeypatch):
+    rewrite = Store.rewrite
+
+    def cut_short(store):
+        raise KeyboardInterrupt
+
+    def overtaken(store):
+        rewrite(store)
+        with monkeypatch.context() as other, pytest.raises(KeyboardInterrupt):
+            other.setattr(yb.Gallery, "_sweep", lambda self: len(self.people()) == 2 and cut_short(store))
+            yb.Gallery(gallery.path).remove("p1")
+
+    with monkeypatch.context() as first:
+        first.setattr(Store, "rewrite", overtaken)
+        gallery.remove("p0")
+    with pytest.raises(yb.YawbenchError, match="earlier erasure is now complete"):
+        gallery.remove("p1")
 
 
 def test_removing_an_unknown_name_removes_no_one(gallery):

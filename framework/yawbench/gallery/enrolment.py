@@ -1,6 +1,6 @@
 """From photographs to what a gallery keeps of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -51,35 +51,47 @@ def to_import(dataset: Dataset, protocol: str | None) -> tuple[dict[Sample, str]
     elif probes := sum(sample.columns.get("role") == "probe" for sample in samples):
         samples = [sample for sample in samples if sample.columns.get("role") != "probe"]
         notes.append(f"{probes} photographs have the role 'probe' and were left out.")
-    if any(sample.subject is None for sample in samples):
+    if nameless := [PurePath(sample.key) for sample in samples if sample.subject is None]:
+        _refuse_namesakes(nameless)
         notes.append("A photograph without a subject is enrolled under its file's name.")
     return {sample: subject_name(sample.subject or PurePath(sample.key).stem) for sample in samples}, notes
 
 
+def _refuse_namesakes(nameless: Iterable[PurePath]) -> None:
+    """`ada/front.jpg` and `bob/front.jpg` must not become one person called "front"."""
+    first: dict[str, PurePath] = {}
+    for path in nameless:
+        if (other := first.setdefault(path.stem, path)).parent != path.parent:
+            raise YawbenchError(
+                f"{other.as_posix()} and {path.as_posix()} have no subject, and would be enrolled as one person called "
+                f"'{path.stem}'. Give each its subject."
+            )
+
+
 def described(
     chain: Chain, wanted: Mapping[Sample, tuple[str, str]], largest: bool, jobs: int | None
-) -> Iterator[dict[str, Photograph | str]]:
+) -> Iterator[dict[Sample, Photograph | str]]:
     """Batches of what is kept of each photograph, or why nothing is. `wanted` gives its subject and digest."""
     from yawbench.running.runner import Runner
 
     requests = [(chain.stages[:3], list(wanted)), (chain.stages, list(wanted))]
     for batch in Runner(jobs, cache=False).stream(requests, "Enrolling"):
-        results: dict[str, Photograph | str] = {}
+        results: dict[Sample, Photograph | str] = {}
         for sample, outcomes in batch:
             aligned, last = outcomes[0], outcomes[1]
             if last.faces > 1 and not largest:
-                results[sample.key] = f"{last.faces} faces: choose with `gallery add --face N`, or add --largest"
+                results[sample] = f"{last.faces} faces: choose with `gallery add --face N`, or add --largest"
             elif last.failure:
-                results[sample.key] = str(last.failure)
+                results[sample] = str(last.failure)
             else:
-                results[sample.key] = Photograph(*wanted[sample], 1, aligned.value.pose, last.value)
+                results[sample] = Photograph(*wanted[sample], 1, aligned.value.pose, last.value)
         yield results
 
 
-def save(tables: Tables, pipeline: Pipeline, photographs: Mapping[str, Photograph], tally: Enrolment) -> None:
+def save(tables: Tables, pipeline: Pipeline, photographs: Iterable[tuple[str, Photograph]], tally: Enrolment) -> None:
     """Add those that are new, by name, and make their people's templates again. One face is only ever one person."""
     changed: dict[str, None] = {}
-    for name, photograph in photographs.items():
+    for name, photograph in photographs:
         owners = tables.enrolled_from(photograph.digest)
         if photograph.face in owners and owners[photograph.face] != photograph.subject:
             tally.refused[name] = f"this face is enrolled already, as '{owners[photograph.face]}'"

@@ -1,6 +1,7 @@
 """A gallery: enrol people, and name the faces in a photograph."""
 
 import os
+import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -83,7 +84,7 @@ class Gallery:
                 photographs[name] = chosen_face(chain, photo, subject, digest, face)
         if photographs:
             with self._store.writing() as tables:
-                save(tables, self._binding.claim(tables), photographs, tally)
+                save(tables, self._binding.claim(tables), photographs.items(), tally)
                 for name, reason in tally.refused.items():
                     raise YawbenchError(f"Can't enrol {name}: {reason}. Nothing was added.")
         return tally
@@ -112,8 +113,8 @@ class Gallery:
             }
         tally = Enrolment(already=len(keys) - len(wanted), notes=notes)
         for batch in described(chain, wanted, largest, jobs):
-            tally.refused |= {name: reason for name, reason in batch.items() if isinstance(reason, str)}
-            if usable := {name: kept for name, kept in batch.items() if isinstance(kept, Photograph)}:
+            tally.refused |= {sample.key: reason for sample, reason in batch.items() if isinstance(reason, str)}
+            if usable := [(sample.key, kept) for sample, kept in batch.items() if isinstance(kept, Photograph)]:
                 with self._store.writing() as tables:
                     save(tables, self._binding.claim(tables), usable, tally)
         return tally
@@ -135,7 +136,7 @@ class Gallery:
                 raise YawbenchError(f"{self.path} has no one called '{absent[0]}'. {outcome}")
             for name in names:
                 tables.delete(name)
-            tables.set(_UNSWEPT, "yes")
+            tables.set(_UNSWEPT, uuid.uuid4().hex)
         self._loaded = None
         self._sweep()
 
@@ -233,7 +234,7 @@ class Gallery:
     def _sweep(self) -> bool:
         """Finish an erasure, and say whether one was due. If this is cut short, the next `remove` does it."""
         with self._existing.reading() as tables:
-            if not tables.setting(_UNSWEPT):
+            if not (removal := tables.setting(_UNSWEPT)):
                 return False
         try:
             self._store.rewrite()
@@ -242,7 +243,9 @@ class Gallery:
                 f"The removed people are out of the gallery, but traces may be left. {error}"
             ) from error
         with self._store.writing() as tables:
-            tables.set(_UNSWEPT, None)
+            # Another process may have removed someone since the file was written again.
+            if tables.setting(_UNSWEPT) == removal:
+                tables.set(_UNSWEPT, None)
         return True
 
 
