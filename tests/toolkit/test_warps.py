@@ -40,3 +40,13 @@ def test_spline_in_space_agrees_with_scipy():
     source, target, queries = np.random.default_rng(1).normal(size=(3, 15, 3))
     expected = RBFInterpolator(source, target, kernel="linear", degree=1)(queries)
     assert spline_weights(source, queries) @ target == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_panorama_is_sampled_along_its_whole_length(axis):
+    line = np.random.default_rng(2).random(70_000, np.float32)
+    at = np.r_[-5, np.arange(0, 70_000, 2500) - 0.5, 34_999, 35_000, 35_000.5, 70_005]
+    places = np.roll(np.column_stack([at, np.ones(len(at))]), axis, axis=1)[None]
+    panorama = np.tile(line, (3, 1))
+    sampled = sample(panorama.T if axis else panorama, places)[0]
+    assert sampled == pytest.approx(np.interp(at, np.arange(len(line)), line), abs=1e-5)

@@ -9,6 +9,9 @@ import numpy as np
 
 from yawbench.stages.values import Array, Floats
 
+_LONGEST_SIDE = 32_766
+"""The longest side of a picture that `cv2.remap` takes."""
+
 
 def pixel_grid(size: tuple[int, int]) -> Floats:
     """The (x, y) of every pixel of an image of `size` (width, height), as (height, width, 2)."""
@@ -17,6 +20,8 @@ def pixel_grid(size: tuple[int, int]) -> Floats:
 
 def sample(image: Array, places: Floats) -> Array:
     """The image's bilinear values at `places` (h, w, 2). Its border goes on for ever."""
+    if max(image.shape[:2]) > _LONGEST_SIDE:
+        return _sample_halves(image, places)
     return cv2.remap(image, places.astype(np.float32, copy=False), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
@@ -49,6 +54,15 @@ def dense_map(source: Floats, target: Floats, size: tuple[int, int], smoothing: 
     landed = (spline_weights(source, knots.reshape(-1, 2), smoothing) @ target).reshape(knots.shape).astype(np.float32)
     fine = cv2.resize(landed, None, fx=stride, fy=stride, interpolation=cv2.INTER_LINEAR)
     return np.ascontiguousarray(fine[stride : stride + size[1], stride : stride + size[0]], np.float32)
+
+
+def _sample_halves(image: Array, places: Floats) -> Array:
+    """`sample` for a panorama, from two halves that share the line between them."""
+    is_tall, half = image.shape[0] > image.shape[1], max(image.shape[:2]) // 2
+    first, second = (image[: half + 1], image[half:]) if is_tall else (image[:, : half + 1], image[:, half:])
+    values, beyond = sample(first, places), places[..., int(is_tall)] >= half
+    values[beyond] = sample(second, places - ((0, half) if is_tall else (half, 0)))[beyond]
+    return values
 
 
 def _spline_terms(source: Floats, queries: Floats) -> Floats:
