@@ -4,6 +4,7 @@ import pytest
 
 from yawbench import Box, Face, load_dataset
 from yawbench.toolkit.transforms import Affine, grey
+from yawbench_plugins.yang.boosting import detection
 from yawbench_plugins.yang.boosting.pyramid import overlaps
 from yawbench_plugins.yang.detector import BoostedDetector, BoostedPose
 
@@ -77,3 +78,9 @@ def test_real_faces_are_found_and_backgrounds_raise_few_alarms(data, model):
     assert np.mean([overlap(detector.detect(s.source.load()), s.labels.box) > 0.4 for s in faces]) >= 0.96
     backgrounds = load_dataset(data / "backgrounds", "validation").samples
     assert np.mean([len(detector.detect(s.source.load())) for s in backgrounds]) <= 0.2
+
+
+@pytest.mark.parametrize("shape", [(3, 9000), (9000, 2)])
+def test_a_strip_too_thin_for_a_face_is_not_scanned(monkeypatch, shape):
+    monkeypatch.setattr(detection, "scan", lambda *_: pytest.fail("the strip's repeated edge was scanned"))
+    assert BoostedDetector().detect(np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)) == []

@@ -59,8 +59,9 @@ class Classifiers:
     def with_tilted(self, upright: Floats, image: Image, smallest: float, factor: float, tilt: float) -> Floats:
         """The `upright` faces with a fifth column, the roll. If none is sure, also those that lean by ±`tilt`°."""
         faces = [np.column_stack([upright, np.zeros(len(upright))])]
-        if tilt and not (upright[:, 3] >= _SURE).any():
-            height, width = image.shape[:2]
+        height, width = image.shape[:2]
+        # Turned, a strip too thin for any face would still fill a large canvas.
+        if tilt and min(height, width) >= smallest and not (upright[:, 3] >= _SURE).any():
             for roll in (-tilt, tilt):
                 turn = Affine.similarity(min(1.0, 2 * FACE / smallest), -roll)
                 corners = turn(np.array([[0, 0], [width, 0], [0, height], [width, height]]))
