@@ -29,7 +29,7 @@ def test_pca_keeps_no_direction_without_variance_and_loses_nothing():
 
 
 def test_a_subspace_survives_its_arrays():
-    subspace = pca(correlated(30, 6)).truncated(3)
+    subspace = pca(correlated(30, 6), 3)
     np.testing.assert_allclose(Subspace.from_arrays(subspace.arrays("x"), "x").basis, subspace.basis, atol=1e-6)
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yawbench import Box
-from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.transforms import Affine, inside
 
 SIMILARITIES = st.builds(
     Affine.similarity, st.floats(0.1, 3), st.floats(-179, 179), st.tuples(st.floats(-50, 50), st.floats(-50, 50))
@@ -41,3 +41,5 @@ def test_coverage_is_where_the_source_lies_inside_the_image(transform):
     covered = transform.coverage(np.zeros((20, 70)), (40, 30))
     assert covered[margin > 0.1].all()
     assert not covered[margin < -0.1].any()
+    clear = np.abs(margin) > 0.1
+    assert (inside(source - 0.5, (70, 20)) == covered)[clear].all()

@@ -34,6 +34,11 @@ _NUDGES = 0.03 * FACE * np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]])[:
 _COMPLEX = np.array([1, 1j])
 
 
+def window_on(box: Box, roll: float) -> Affine:
+    """The map from a photograph to the window of a standard box that leans by `roll` degrees."""
+    return Affine.crop(box, WINDOW, (WINDOW / FACE - 1) / 2, roll)
+
+
 @dataclass(frozen=True, eq=False)
 class Window:
     """A face and its surroundings, upright and grey, at full, half and quarter resolution."""
@@ -44,7 +49,7 @@ class Window:
 
     @classmethod
     def cut(cls, image: Image, box: Box, roll: float = 0.0) -> Self:
-        transform = Affine.crop(box, WINDOW, (WINDOW / FACE - 1) / 2, roll)
+        transform = window_on(box, roll)
         return cls.of(grey(transform.warp(image, (WINDOW, WINDOW))), transform)
 
     @classmethod

@@ -35,10 +35,6 @@ class Subspace:
         coefficients: Floats = self.project(rows) / np.sqrt(self.variances)
         return coefficients
 
-    def truncated(self, count: int) -> Self:
-        """The first `count` directions."""
-        return type(self)(self.mean, self.basis[:count], self.variances[:count])
-
     def arrays(self, name: str, basis_type: Any = np.float32) -> dict[str, Array]:
         """Its entries in a model file. A `basis_type` of float16 halves their size."""
         return {

@@ -95,6 +95,17 @@ class Affine:
         return small, self @ Affine.similarity(step, shift=low + (step - 1) / 2)
 
 
+def inside(points: Floats, size: tuple[int, int]) -> Mask:
+    """Which `points` (..., 2) lie in a picture of `size` (width, height)."""
+    x, y = points[..., 0], points[..., 1]
+    return np.asarray((x >= -0.5) & (x < size[0] - 0.5) & (y >= -0.5) & (y < size[1] - 0.5))
+
+
+def size_of(image: Array) -> tuple[int, int]:
+    """An image's width and height."""
+    return image.shape[1], image.shape[0]
+
+
 def grey(image: Image) -> Image:
     """The luma (h, w) of an RGB image."""
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)

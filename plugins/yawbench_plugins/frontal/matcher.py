@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from yawbench import PHOTO_FRAME, Array, FaceFailure, Floats, NormalizedFace
-from yawbench.toolkit.crops import FIVE_POINTS, Crop
+from yawbench.toolkit.crops import FIVE_POINTS, Crop, eyes_and_mouth
 from yawbench.toolkit.descent import FACE, WINDOW, Descent, Window
 from yawbench.toolkit.subspace import unit
 from yawbench.toolkit.transforms import grey
@@ -58,7 +58,8 @@ def find_eyes(finder: Descent, window: Window) -> tuple[Floats, float]:
 
 def eye_distance(points: Floats) -> float:
     """The distance between the eyes, or what the face's height implies if that is more: turning must not count."""
-    height = np.linalg.norm(points[3:5].mean(axis=0) - points[:2].mean(axis=0))
+    eyes, mouth = eyes_and_mouth(points)
+    height = np.linalg.norm(mouth - eyes)
     return float(max(np.linalg.norm(points[1] - points[0]), height * np.ptp(FIVE_POINTS[:2, 0])))
 
 

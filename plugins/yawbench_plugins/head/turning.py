@@ -13,6 +13,7 @@ from yawbench import Alignment, Box, FaceFailure, Floats, Image, Landmarks, Mask
 from yawbench.toolkit.raster import Raster, rasterise, vertex_normals
 from yawbench.toolkit.schemes import IBUG68, convert
 from yawbench.toolkit.shape3d import fit_shape, rotation, visibility
+from yawbench.toolkit.transforms import inside, size_of
 from yawbench.toolkit.warps import sample
 from yawbench_plugins.head.model import CENTRE, MILLIMETRES_PER_BOX, TWIN_LANDMARKS, Mesh, millimetres, mirrored, ramp
 
@@ -63,7 +64,7 @@ class Turner:
         return _FACE_SHARE * self.size / MILLIMETRES_PER_BOX
 
     def turn(self, image: Image, alignment: Alignment, yaws: Sequence[float], mirror: bool) -> list[NormalizedFace]:
-        fitted = self.fit(alignment, (image.shape[1], image.shape[0]))
+        fitted = self.fit(alignment, size_of(image))
         image, fitted = self._shrink(image, fitted)
         if mirror and fitted.pose.yaw < 0:
             fitted = self._mirror(fitted)
@@ -81,8 +82,7 @@ class Turner:
         vertices = self.mesh.bent(landmarks - self.mesh.landmarks).vertices
         turned, normals = vertices @ matrix.T, self._normals @ matrix.T
         places = turned[:, :2] * scale + (fit.shift - scale * matrix[:2] @ CENTRE).astype(np.float32)
-        x, y = places.T
-        framed = (x > -0.5) & (x < image_size[0] - 0.5) & (y > -0.5) & (y < image_size[1] - 0.5)
+        framed = inside(places, image_size)
         if not framed[self._face].any():
             raise FaceFailure("the landmarks lie outside the picture")
         seen = ramp(-normals[:, 2], *_GRAZING) * (framed & self._unhidden(turned))

@@ -7,7 +7,7 @@ import numpy as np
 
 from yawbench import Array, Floats, Mask
 from yawbench.toolkit.descent_training import regress
-from yawbench.toolkit.subspace import shrunk
+from yawbench.toolkit.subspace import class_means, shrunk
 
 _SHRINKAGE = 0.02
 _PERSONAL = 0.97
@@ -65,7 +65,4 @@ def _circle(degrees: float | Floats) -> Floats:
 
 def _within(rows: Floats, people: Array) -> Floats:
     """Rows less most of their person's mean. The rest keeps people with one photograph of some use."""
-    _, person, counts = np.unique(people, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(counts), rows.shape[1]))
-    np.add.at(sums, person, rows)
-    return np.asarray(rows - _PERSONAL * (sums / counts[:, None])[person])
+    return rows - _PERSONAL * class_means(rows, people)

@@ -6,7 +6,7 @@ import numpy as np
 
 from yawbench import Alignment, Box, Floats, Image, Landmarks, Mask, NormalizedFace, Pose
 from yawbench.toolkit.crops import reframed
-from yawbench.toolkit.descent import FACE, WINDOW, Window
+from yawbench.toolkit.descent import WINDOW, Window, window_on
 from yawbench.toolkit.lighting import blur
 from yawbench.toolkit.schemes import IBUG68, from_points, mirrored
 from yawbench.toolkit.shape3d import complete, fit_shape, rotation
@@ -81,7 +81,7 @@ def frontal_shape(turned: Turn) -> Floats:
 def left_alone(image: Image, alignment: Alignment) -> NormalizedFace:
     """The photograph as it is, upright and at the size of a turned face."""
     landmarks = complete(alignment.landmarks, alignment.pose)
-    transform = Affine.crop(Box.around(landmarks.points), WINDOW, (WINDOW / FACE - 1) / 2, alignment.pose.roll)
+    transform = window_on(Box.around(landmarks.points), alignment.pose.roll)
     return reframed(image, landmarks.anchors(), alignment.pose, transform, _SIZE)
 
 

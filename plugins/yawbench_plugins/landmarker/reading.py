@@ -8,7 +8,7 @@ from yawbench import Alignment, Box, FaceFailure, Floats, Image, Landmarks
 from yawbench.toolkit.networks import Network
 from yawbench.toolkit.schemes import IBUG68, from_points
 from yawbench.toolkit.shape3d import fit_shape, visibility
-from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.transforms import Affine, inside, size_of
 
 SIZE = 112
 MARGIN = 0.17
@@ -60,9 +60,8 @@ class Reader:
         seen, fitted, (logit, log_error) = (output[0].astype(np.float64) for output in outputs)
         seen, fitted = crop.inverse(np.stack([seen, fitted]) * SIZE + (SIZE - 1) / 2)
         points, pose = seen + _FITTED_SHARE * (fitted - seen), fit_shape(from_points(fitted)).pose
-        inside = ((points >= -0.5) & (points <= np.subtract(image.shape[1::-1], 0.5))).all(axis=1)
         quality = (1 + math.tanh(logit / 2)) / 2 / (1 + (math.exp(log_error) / _HALF_QUALITY_ERROR) ** 4)
-        return Alignment(Landmarks(points, visibility(pose) & inside, IBUG68), pose, quality)
+        return Alignment(Landmarks(points, visibility(pose) & inside(points, size_of(image)), IBUG68), pose, quality)
 
 
 def upright_box(points: Floats, roll: float) -> Box:

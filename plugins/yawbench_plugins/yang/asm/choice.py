@@ -10,7 +10,7 @@ import numpy as np
 from yawbench import Alignment, Array, Box, Image, Landmarks, Pose
 from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.shape3d import fit_shape, visibility
-from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.transforms import Affine, inside, size_of
 from yawbench_plugins.yang.asm.search import Fit, initial_shape, search_patches, search_profiles
 from yawbench_plugins.yang.asm.views import TRAINED_YAWS, VIEW_STEP, ViewModel
 from yawbench_plugins.yang.asm.window import SIZE, Window
@@ -68,7 +68,6 @@ def _alignment(image: Image, fit: Fit, window: Window, continuous: bool) -> Alig
     head = fit_shape(Landmarks(own, placed, IBUG68), Pose(fit.view.yaw))
     pose = head.pose if continuous else Pose(fit.view.yaw, 0.0, head.pose.roll)
     points = np.where(placed[:, None], own, head.points[:, :2])
-    inside = ((points >= -0.5) & (points < np.array(image.shape[1::-1]) - 0.5)).all(axis=1)
     pose = replace(pose, yaw_range=(pose.yaw - VIEW_STEP, pose.yaw + VIEW_STEP))
     quality = float(0.5 + 0.5 * np.tanh(fit.likelihood / 2))
-    return Alignment(Landmarks(points, visibility(pose) & inside, IBUG68), pose, quality)
+    return Alignment(Landmarks(points, visibility(pose) & inside(points, size_of(image)), IBUG68), pose, quality)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from yawbench import Alignment, FaceFailure, Floats, Mask, Pose
+from yawbench.toolkit.crops import eyes_and_mouth
 from yawbench.toolkit.schemes import IBUG68
 from yawbench.toolkit.shape3d import all_anchors, fit_shape, mean_shape, rotation
 from yawbench.toolkit.transforms import Affine
@@ -35,7 +36,7 @@ def crop_rule(anchors: Floats, pose: Pose) -> FaceCrop:
     """Table 12, or table 13 for a profile, from the six anchors (6, 2)."""
     upright = Affine.similarity(degrees=-pose.roll)
     points = upright(anchors)
-    eyes, nose, mouth = points[:2].mean(axis=0), points[2], points[3:5].mean(axis=0)
+    (eyes, mouth), nose = eyes_and_mouth(points), points[2]
     distance = mouth[1] - eyes[1]
     if distance <= 0:
         raise FaceFailure("the mouth is not below the eyes")

@@ -5,9 +5,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from yawbench import Alignment, Floats, Image, Mask, NormalizedFace, Pose
+from yawbench import Alignment, Floats, Image, NormalizedFace, Pose
 from yawbench.toolkit.shape3d import complete
-from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.transforms import Affine, inside, size_of
 from yawbench.toolkit.warps import sample, spline_weights
 from yawbench_plugins.yang.mapping.ellipsoid import (
     FRAME,
@@ -36,7 +36,7 @@ def texture_map(
         mask &= _area(places) * mapping.facing(sphere_grid()) > least * np.abs(_area(plain))
     if crop is not None:
         mask &= crop.contains(places)
-    mask &= _inside(places, image)
+    mask &= inside(places, size_of(image))
     zoom = _UNIT / mapping.scale
     pixels = _sample_smoothly(image, places, zoom)
     return NormalizedFace(pixels, mask, map_landmarks().anchors(), Pose(), alignment.pose, FRAME, zoom)
@@ -60,11 +60,6 @@ def _area(places: Floats) -> Floats:
     """How much of the photograph each pixel of the map covers. It is negative where the surface folds away."""
     across, down = (cv2.Sobel(places, cv2.CV_32F, dx, 1 - dx, borderType=cv2.BORDER_REPLICATE) for dx in (1, 0))
     return np.asarray(across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0])
-
-
-def _inside(places: Floats, image: Image) -> Mask:
-    x, y = places[..., 0] + 0.5, places[..., 1] + 0.5
-    return np.asarray((x >= 0) & (x < image.shape[1]) & (y >= 0) & (y < image.shape[0]))
 
 
 def _sample_smoothly(image: Image, places: Floats, zoom: float) -> Image:
