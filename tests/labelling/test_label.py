@@ -6,9 +6,11 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from yawbench import ImageFile, Labels, YawbenchError, label, load_dataset, write_manifest
+from yawbench import Aligner, Alignment, ImageFile, Labels, YawbenchError, label, load_dataset, write_manifest
 from yawbench.cli import build
 from yawbench.diagnosis.measures import landmark_error
+from yawbench.toolkit.schemes import from_points
+from yawbench.toolkit.shape3d import mean_landmarks
 
 NO_DOWNLOAD = {"extends": "deep", "detector": "adaboost", "pose": "none", "aligner": "landmarker"}
 
@@ -65,6 +67,21 @@ def test_bad_fits_are_dropped_with_their_reasons(truth, tmp_path):
     sheet = np.asarray(Image.open(tmp_path / "out" / "sheet-01.png"))
     assert (sheet == (0, 255, 0)).all(axis=2).any()
     assert (sheet == (255, 0, 0)).all(axis=2).any()
+
+
+@pytest.mark.parametrize("place", [0.0, np.nan])
+def test_a_fit_without_extent_is_dropped_and_the_sheets_are_still_drawn(truth, tmp_path, place):
+    class Collapsing(Aligner):
+        name = "collapsing"
+
+        def align(self, image, face, pose):
+            is_first = face.box.x == pytest.approx(truth[0].labels.box.x, abs=0.01)
+            return Alignment(mean_landmarks(face.box, pose) if is_first else from_points(np.full((68, 2), place)), pose)
+
+    given = manifest_of([boxed(sample, yaw=None) for sample in truth[:2]], tmp_path)
+    done = label(given, tmp_path / "out", pipeline=NO_DOWNLOAD | {"aligner": Collapsing}, jobs=1, show_faces=True)
+    assert (len(done.kept), [sample.key for sample, _ in done.dropped]) == (1, [truth[1].key])
+    assert (tmp_path / "out" / "sheet-01.png").exists()
 
 
 def test_a_users_own_manifest_is_never_replaced(truth, tmp_path):

@@ -61,9 +61,10 @@ def test_a_strangers_scheme_is_fitted_through_its_anchors():
 
 
 @pytest.mark.parametrize("points", [np.ones((68, 2)), np.full((68, 2), np.nan), np.arange(42.0).reshape(21, 2)])
-def test_landmarks_that_fix_no_face_are_a_failure(points):
+@pytest.mark.parametrize("function", [fit_shape, complete, standard_box])
+def test_landmarks_that_fix_no_face_are_a_failure(points, function):
     with pytest.raises(FaceFailure):
-        fit_shape(from_points(points))
+        function(from_points(points))
 
 
 @given(st.lists(st.tuples(st.integers(-2, 2), st.integers(-2, 2)), min_size=5, max_size=6))

@@ -8,9 +8,11 @@ from PIL import Image as Pillow
 from PIL import ImageDraw
 
 from yawbench.datasets.model import Sample
+from yawbench.errors import FaceFailure
 from yawbench.files import replacing
 from yawbench.stages.values import Alignment, Box
-from yawbench.toolkit.transforms import Affine
+from yawbench.toolkit.shape3d import standard_box
+from yawbench.toolkit.transforms import Affine, size_of
 
 SHEETS = [f"sheet-{number:02}.png" for number in range(1, 21)]
 _COLUMNS, _ROWS, _SIDE = 10, 7, 156
@@ -29,8 +31,13 @@ def write_sheets(folder: Path, fits: Sequence[tuple[Sample, Alignment, bool]]) -
 
 
 def _tile(sample: Sample, fit: Alignment, kept: bool) -> Pillow.Image:
-    crop = Affine.crop(Box.around(fit.landmarks.points), _SIDE, 0.15)
-    tile = Pillow.fromarray(crop.warp(sample.source.load(), (_SIDE, _SIDE)))
+    image = sample.source.load()
+    try:
+        box = standard_box(fit.landmarks)
+    except FaceFailure:
+        box = Box.around(np.array([(0, 0), size_of(image)]))
+    crop = Affine.crop(box, _SIDE, 0.15)
+    tile = Pillow.fromarray(crop.warp(image, (_SIDE, _SIDE)))
     draw = ImageDraw.Draw(tile)
     for x, y in np.round(crop(fit.landmarks.points[fit.landmarks.visible])):
         draw.circle((x, y), 1, "lime" if kept else "red")

@@ -27,7 +27,6 @@ __all__ = [
     "pose_from_aflw",
     "pose_of",
     "rotation",
-    "shape_modes",
     "standard_box",
     "visibility",
 ]
@@ -111,11 +110,6 @@ def mean_shape() -> Floats:
     return _basis()[0, :68]
 
 
-def shape_modes() -> Floats:
-    """The modes (k, 68, 3) of identity and expression, each one standard deviation long."""
-    return _basis()[1:, :68]
-
-
 def visibility(pose: Pose) -> Mask:
     """Which of the 68 points the head itself does not hide."""
     return np.asarray((pose.yaw > _LOWEST_YAW) & (-pose.yaw > _LOWEST_YAW[_MIRROR]))
@@ -134,10 +128,9 @@ def fit_shape(landmarks: Landmarks, pose: Pose | None = None) -> ShapeFit:
     A scheme with no mapping to the 68 points is fitted through its anchors.
     """
     rows, seen = _observed(landmarks)
+    _require_extent(seen)
     centre = seen.mean(axis=0)
     size = float(np.abs(seen - centre).max())
-    if size < 1e-6:
-        raise FaceFailure("the landmarks all lie at one place")
     seen = (seen - centre) / size
     prior = (np.zeros(2), _SPREAD) if pose is None else (np.array([pose.yaw, pose.pitch]), _HINTED_SPREAD)
     state = _nearest_view(rows, seen, *prior)
@@ -169,11 +162,17 @@ def standard_box(landmarks: Landmarks) -> Box:
 def _filled(partial: Landmarks, source: Landmarks, pose: Pose | None) -> Landmarks:
     known = placed(partial.points)
     if known.all():
+        _require_extent(partial.points)
         return partial
     fitted = fit_shape(source, pose).landmarks
     fitted = fitted.anchors() if partial.scheme == ANCHORS else fitted
     points = np.where(known[:, None], partial.points, fitted.points)
     return Landmarks(points, np.where(known, partial.visible, fitted.visible), partial.scheme)
+
+
+def _require_extent(points: Floats) -> None:
+    if np.abs(points - points[0]).max() < 1e-6:
+        raise FaceFailure("the landmarks all lie at one place")
 
 
 def _observed(landmarks: Landmarks) -> tuple[Array, Floats]:
