@@ -102,6 +102,18 @@ def test_photographs_of_two_sets_that_share_a_key_are_both_enrolled(tmp_path, ph
     assert list(gallery.people()) == ["p0", "p1"]
 
 
+@pytest.mark.parametrize(("protocol", "yaws"), [("frontal", 1), ("mugshot", 2)])
+def test_a_protocol_needs_yaws_to_choose_by(tmp_path, photos, protocol, yaws):
+    gallery = toy_gallery(tmp_path / "new")
+    rows = [f"{photos}/{person}_{yaw}.png,{person},{yaw}" for person in ("p0", "p1") for yaw in (90, 10, 0)]
+    (tmp_path / "list.csv").write_text("\n".join(["path,subject,note", *rows]))
+    with pytest.raises(yb.YawbenchError, match=r"by their yaw, and those of .* have none"):
+        gallery.import_from(tmp_path / "list.csv", protocol=protocol, jobs=1)
+    (tmp_path / "list.csv").write_text("\n".join(["path,subject,yaw", *rows]))
+    tally = gallery.import_from(tmp_path / "list.csv", protocol=protocol, jobs=1)
+    assert (tally.added, "most frontal" in " ".join(tally.notes)) == (2 * yaws, True)
+
+
 def test_nothing_is_written_to_the_cache(tmp_path, photos, calls):
     gallery = toy_gallery(tmp_path / "new")
     gallery.import_from(photos / "manifest.csv", jobs=1)
@@ -153,8 +165,8 @@ def test_an_erasure_never_marks_a_later_one_as_finished(gallery, monkeypatch):
 
 
 def test_removing_an_unknown_name_removes_no_one(gallery):
-    with pytest.raises(yb.YawbenchError, match="no one called 'p77'"):
-        gallery.remove("p0", "p77")
+    with pytest.raises(yb.YawbenchError, match=r"no one called 'p11'\. Did you mean 'p1'\?"):
+        gallery.remove("p0", "p11")
     assert len(gallery.people()) == 4
 
 

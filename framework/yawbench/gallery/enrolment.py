@@ -44,10 +44,16 @@ def to_import(dataset: Dataset, protocol: str | None) -> tuple[dict[Sample, str]
     if protocol is not None:
         from yawbench.datasets.protocols import choose_protocol
 
+        by_yaw = protocol in ("frontal", "mugshot") and protocol not in dataset.protocols
+        if by_yaw and all(sample.labels.yaw is None for sample in samples):
+            raise YawbenchError(
+                f"The protocol '{protocol}' chooses photographs by their yaw, and those of {dataset.name} have none. "
+                "Leave out --protocol to enrol them all, or give a manifest with a column 'yaw' or 'role'."
+            )
         chosen = choose_protocol(dataset, protocol)
         if not isinstance(chosen, Identification):
             raise YawbenchError(f"The protocol '{protocol}' has pairs and no gallery.")
-        samples = chosen.gallery
+        samples, notes = chosen.gallery, [*notes, *chosen.notes]
     elif probes := sum(sample.columns.get("role") == "probe" for sample in samples):
         samples = [sample for sample in samples if sample.columns.get("role") != "probe"]
         notes.append(f"{probes} photographs have the role 'probe' and were left out.")

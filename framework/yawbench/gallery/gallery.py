@@ -4,6 +4,7 @@ import os
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -133,7 +134,10 @@ class Gallery:
         names = list(map(subject_name, subjects))
         with self._existing.writing() as tables:
             if absent := [name for name in names if not tables.photographs(name)]:
-                raise YawbenchError(f"{self.path} has no one called '{absent[0]}'. {outcome}")
+                hint = "".join(
+                    f" Did you mean '{near}'?" for near in get_close_matches(absent[0], tables.subjects(), 1)
+                )
+                raise YawbenchError(f"{self.path} has no one called '{absent[0]}'.{hint} {outcome}")
             for name in names:
                 tables.delete(name)
             tables.set(_UNSWEPT, uuid.uuid4().hex)
