@@ -50,7 +50,21 @@ def test_identify_gives_a_line_a_face_and_a_status(calibrated, photos, images, s
     assert lines[0]["image"] == str(photos / images[0])
     assert all(set(candidate) == {"subject", "score"} for line in lines for candidate in line["candidates"])
     got, table = call(*arguments)
-    assert (got, "unknown" in table) == (status, True)
+    assert (got, "not searched" in table) == (status, any(line["face"] is None for line in lines))
+    assert all(table.count(f"\n{photos / image}\n") == 1 for image in images)
+
+
+def test_a_forgotten_subject_enrols_no_one(gallery, photos):
+    assert call("gallery", "add", gallery.path, photos / "p8_0.png", photos / "p8_10.png")[0] == 2
+    assert len(gallery.people()) == 4
+
+
+def test_a_calibration_too_small_for_its_gallery_says_so(gallery, photos):
+    gallery.import_from(photos / "manifest.csv", jobs=1)
+    header, *rows = (photos / "manifest.csv").read_text().splitlines()
+    (few := gallery.path.with_name("few.csv")).write_text("\n".join([header, *(f"{photos}/{r}" for r in rows[:48])]))
+    assert "--reset" in call("gallery", "calibrate", gallery.path, few, "-j", 1)[1]
+    assert "--reset" not in call("gallery", "calibrate", gallery.path, photos / "manifest.csv", "-j", 1)[1]
 
 
 def test_a_missing_photograph_stops_identify_before_any_work(calibrated, photos):
@@ -64,7 +78,7 @@ def test_a_missing_photograph_stops_identify_before_any_work(calibrated, photos)
 def test_verify_gives_a_decision_its_rate_and_a_status(calibrated, photos, probe, status, words):
     arguments = ["verify", photos / "p1_0.png", photos / probe, "--gallery", calibrated.path]
     got, table = call(*arguments)
-    assert (got, words in table) == (status, True)
+    assert (got, words in table, "e+" in table) == (status, True, False)
     if status < 2:
         line = json.loads(call(*arguments, "--json")[1])
         assert (

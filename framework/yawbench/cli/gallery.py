@@ -1,5 +1,6 @@
 """`yawbench gallery`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -8,8 +9,8 @@ import yawbench
 from yawbench.cli import answers, options
 
 if TYPE_CHECKING:
-    from yawbench.gallery.calibration import Calibration
     from yawbench.gallery.enrolment import Enrolment
+    from yawbench.gallery.gallery import Gallery
 
 app = Typer(help="Enrol people in a gallery, list or erase them, and calibrate its thresholds.")
 
@@ -28,6 +29,10 @@ def add(
     allow_programs: options.AllowPrograms = False,
 ) -> None:
     """Enrol photographs of one person: all of them, or none if one can't be used."""
+    from yawbench.images import is_image
+
+    if is_image(Path(subject).name) and Path(subject).is_file():
+        raise yawbench.YawbenchError(f"{subject} is a photograph. Give the person's name before the photographs.")
     _report(answers.opened(gallery, pipeline, settings, plugins, allow_programs).add(subject, *images, face=face))
 
 
@@ -64,7 +69,7 @@ def list_(gallery: answers.GalleryFile, json: answers.Json = False) -> None:
     pin = opened.pin
     answers.say(f"{gallery}: {len(people)} enrolled" + (f", with the pipeline {pin.name}." if pin else "."))
     if pin:
-        _describe(opened.calibration)
+        _describe(opened)
     if people:
         rows = ([name, str(len(yaws)), " ".join(str(round(yaw)) for yaw in yaws)] for name, yaws in people.items())
         answers.print_table("People", ["subject", "photographs", "yaws"], rows)
@@ -102,7 +107,7 @@ def calibrate(
         opened.reset_calibration()
     else:
         opened.calibrate(source, split=split, jobs=jobs, allow_training_subjects=allow_training_subjects)
-    _describe(opened.calibration)
+    _describe(opened)
 
 
 def _one_source(path: str | None, data: str | None) -> str | None:
@@ -123,10 +128,10 @@ def _report(enrolment: "Enrolment") -> None:
         raise Exit(1)
 
 
-def _describe(calibration: "Calibration | None") -> None:
+def _describe(gallery: "Gallery") -> None:
     from yawbench.gallery.searching import SEARCH_RATE
 
-    if calibration is None:
+    if (calibration := gallery.calibration) is None:
         answers.say("Not calibrated: searches rank people but name no one, until `yawbench gallery calibrate`.")
         return
     answers.say(
@@ -134,3 +139,8 @@ def _describe(calibration: "Calibration | None") -> None:
         f"{', '.join(calibration.scores)} faces: enough for a gallery of {calibration.capacity(SEARCH_RATE):,} at "
         f"{SEARCH_RATE:.0%} false names."
     )
+    if (people := len(gallery.people())) > calibration.capacity(SEARCH_RATE):
+        answers.say(
+            f"With {people:,} enrolled, searches at that rate name no one. Calibrate on more people; "
+            "`yawbench gallery calibrate --reset` goes back to the calibration that ships with the pipeline."
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,7 +31,8 @@ def identify(
 
     for image in images:
         if not Path(image).is_file():
-            raise yawbench.YawbenchError(f"There is no photograph {image}. Give files, such as FOLDER/*.jpg.")
+            problem = f"{image} is a folder" if Path(image).is_dir() else f"There is no photograph {image}"
+            raise yawbench.YawbenchError(f"{problem}. Give files, such as FOLDER/*.jpg.")
     opened = answers.opened(gallery, pipeline, settings, plugins, allow_programs)
     searches = []
     for image in images:
@@ -39,9 +41,10 @@ def identify(
             if json:
                 answers.print_json(_line(search))
     if not json:
-        columns = ["image", "face", "yaw", "answer", "threshold", "candidate", "score"]
-        title = f"A candidate is a lead, not proof. The threshold is set to name {rate * 100:.3g}% of strangers."
-        answers.print_table(title, columns, (row for search in searches for row in _rows(search)))
+        answers.say(f"A candidate is a lead, not proof. The threshold is set to name {rate * 100:.3g}% of strangers.")
+        columns = ["face", "yaw", "answer", "threshold", "candidate", "score"]
+        for image, own in groupby(searches, lambda search: search.image):
+            answers.print_table(image, columns, (row for search in own for row in _rows(search)))
         for reason in dict.fromkeys(map(_why_undecided, searches)):
             if reason:
                 answers.say(reason)
@@ -65,10 +68,9 @@ def _line(search: "Search") -> dict[str, Any]:
 
 def _rows(search: "Search") -> Iterator[list[str]]:
     face = [
-        search.image,
         "{} at {:.0f},{:.0f}".format(search.face, *search.box.centre) if search.box else "none",
         "" if search.yaw is None else str(round(search.yaw)),
-        search.subject or "unknown",
+        "not searched" if search.failure else search.subject or "unknown",
         "" if search.threshold is None else f"{search.threshold:.4g}",
     ]
     for candidate in [[one.subject, f"{one.score:.4g}"] for one in search.candidates] or [["", ""]]:

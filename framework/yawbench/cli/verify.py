@@ -58,8 +58,13 @@ def _show(decision: "Decision") -> None:
         score = "" if decision.score is None else f"The score is {decision.score:.4g}. "
         answers.say(f"{score}No match is declared: {decision.reason}.")
         return
+    # A calibration covers only the upper tail, and gives any lower score the rate 1.
+    strangers = (
+        f"Strangers are estimated to score this high in {decision.false_match_rate * 100:.2g}% of pairs."
+        if decision.false_match_rate < 1
+        else "Strangers often score this high."
+    )
     answers.say(
         f"Score {decision.score:.4g}, threshold {decision.threshold:.4g} for a false-match rate of "
-        f"{decision.rate * 100:.3g}%. Strangers are estimated to score this high in "
-        f"{decision.false_match_rate * 100:.2g}% of pairs."
+        f"{decision.rate * 100:.3g}%. {strangers}"
     )
