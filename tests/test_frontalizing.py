@@ -1,5 +1,7 @@
 import csv
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -98,3 +100,13 @@ def test_the_command_turns_real_faces_to_the_front(data, tmp_path):
         assert side * float(row["yaw"]) > 25
         assert 0.5 < float(row["seen"]) <= 1
         assert abs(judge.trace(yb.load_image(tmp_path / row["output"])).alignment.pose.yaw) < 15
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf8_gets_one_row_that_names_its_picture(photos, tmp_path):
+    good, bad = (tmp_path / os.fsdecode(name) for name in (b"caf\xe9.png", b"th\xe9.png"))
+    shutil.copy(photos / "p0_0.png", good)
+    bad.touch()
+    for _ in range(2):
+        frontalize([good, bad], out := tmp_path / "out")
+    assert [(out / row["output"]).is_file() for row in table(out)] == [True, False]

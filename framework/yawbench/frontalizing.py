@@ -110,6 +110,7 @@ def _outputs(out: Path, places: Mapping[Path, Path], marks: Sequence[str]) -> It
     """A name for each that no other has, even on a disk that ignores case, and that no other file bears."""
     inputs, taken = {path.resolve() for path in places}, set()
     for place, mark in zip(places.values(), marks, strict=True):
+        place = Path(_as_text(str(place)))  # so that the table can spell it
         for number in count(1):
             name = place.with_name(f"{place.stem}-{number}.png" if number > 1 else f"{place.stem}.png")
             path, folded = out / name, unicodedata.normalize("NFC", str(name)).casefold()
@@ -118,6 +119,11 @@ def _outputs(out: Path, places: Mapping[Path, Path], marks: Sequence[str]) -> It
                 taken.add(folded)
                 yield name
                 break
+
+
+def _as_text(name: str) -> str:
+    """A file's name as the table holds it: with "?" for each byte that is not UTF-8."""
+    return name.encode(errors="replace").decode()
 
 
 def _bears(path: Path, mark: str) -> bool:
@@ -174,6 +180,6 @@ def _earlier_rows(path: Path) -> list[list[str]]:
 
 def _update_table(path: Path, rows: Sequence[Frontalized]) -> None:
     """Rows of earlier runs stay, like their pictures, unless this run has redone them."""
-    inputs, outputs = {row.input for row in rows}, {row.output for row in rows}
+    inputs, outputs = {_as_text(row.input) for row in rows}, {row.output for row in rows}
     kept = [row for row in _earlier_rows(path) if (row[1] not in outputs if row[1] else row[0] not in inputs)]
     write_table(path, _COLUMNS, [*kept, *map(astuple, rows)])
