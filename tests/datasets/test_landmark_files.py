@@ -84,8 +84,8 @@ def test_a_bad_file_is_explained(tmp_path, name, text, message):
     ],
 )
 def test_real_files_put_their_points_on_the_face(data, image, points):
-    face = max(Pipeline.load("deep").probe.detector.detect(load_image(data / image)), key=lambda face: face.box.area)
-    assert landmark_error(face.keypoints, read_landmarks(data / points)).nme < 0.1
+    found = Pipeline.load("deep-plus").probe.trace(load_image(data / image)).alignment.landmarks
+    assert landmark_error(found.anchors(), read_landmarks(data / points)).nme < 0.08
 
 
 def test_menpos_own_ljson_has_the_eyes_above_the_mouth(data):

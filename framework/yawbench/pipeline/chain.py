@@ -6,6 +6,7 @@ from typing import Any
 from yawbench.errors import FaceFailure, YawbenchError
 from yawbench.pipeline.contracts import read_only
 from yawbench.pipeline.steps import advance, extract
+from yawbench.pipeline.threads import one_thread
 from yawbench.stages.base import LABELS, Stage
 from yawbench.stages.kinds import Aligner, Detector, Normalizer, PoseEstimator, Recognizer
 from yawbench.stages.values import Alignment, Array, Face, Image, Labels, NormalizedFace, Pose
@@ -57,6 +58,7 @@ class Chain:
         """Take the largest face through every stage. `name` is for error messages alone."""
         return self.trace_all(image, labels, name, limit=1)[0]
 
+    @one_thread()
     def trace_all(
         self, image: Image, labels: Labels | None = None, name: str = "the image", limit: int | None = None
     ) -> list[Trace]:

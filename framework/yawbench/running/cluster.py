@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from yawbench.errors import YawbenchError
 from yawbench.files import IMPORTED_AT
 from yawbench.pipeline.pipeline import check_ready
+from yawbench.pipeline.threads import one_thread
 from yawbench.progress import console
 from yawbench.running.fingerprints import Fingerprints, changed_since
-from yawbench.running.pool import CLUSTER_LOST, Results, one_thread, work
+from yawbench.running.pool import CLUSTER_LOST, Results, work
 from yawbench.running.shipping import unpack
 from yawbench.running.worker import Task
 

@@ -4,9 +4,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
 from typing import Protocol
 
 from yawbench.running.shipping import unpack
@@ -31,21 +30,6 @@ class Pool(Protocol):
     def submit(self, tasks: Sequence[Task]) -> Future[Results]: ...
 
     def close(self) -> None: ...
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Images are spread over processes, so threads would only compete, and might sum in another order."""
-    import cv2
-    from threadpoolctl import threadpool_limits
-
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(before)
 
 
 def work(package: bytes, tasks: Sequence[Task]) -> Results:

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from yawbench.datasets.model import Sample
 from yawbench.errors import YawbenchError
 from yawbench.pipeline.pipeline import check_ready
+from yawbench.pipeline.threads import one_thread
 from yawbench.progress import track
 from yawbench.running.fingerprints import Fingerprints
 from yawbench.running.plan import Plan
-from yawbench.running.pool import CLUSTER_LOST, LocalPool, Pool, Results, one_thread
+from yawbench.running.pool import CLUSTER_LOST, LocalPool, Pool, Results
 from yawbench.running.shipping import pack
 from yawbench.running.worker import Outcome, Task, Worker
 from yawbench.stages.base import Stage
