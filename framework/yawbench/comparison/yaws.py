@@ -7,7 +7,11 @@ from yawbench.datasets.protocols import choose_protocol, with_yaws
 from yawbench.pipeline.experiment import Experiment
 from yawbench.plugins.registry import Registry
 from yawbench.running.runner import Runner
+from yawbench.running.worker import Outcome
 from yawbench.stages.base import Stage
+
+_USUAL_TILT = 20.0
+_SEVERAL_FACES = 20.0
 
 
 def yaw_estimator(experiment: Experiment, registry: Registry) -> Sequence[Stage]:
@@ -23,14 +27,21 @@ def estimate_yaws(dataset: Dataset, stages: Sequence[Stage], runner: Runner) -> 
     """The dataset with the missing yaws filled in where a face is found, and a note that says so."""
     unlabelled = [sample for sample in dataset.samples if sample.labels.yaw is None]
     outcomes = runner.run([(stages, unlabelled)], "Estimating yaw")[0]
-    yaws = {sample: done.value.pose.yaw for sample, done in zip(unlabelled, outcomes, strict=True) if not done.failure}
+    found = {sample: done for sample, done in zip(unlabelled, outcomes, strict=True) if not done.failure}
+    yaws = {sample: done.value.pose.yaw for sample, done in found.items()}
     note = (
         f"{len(unlabelled)} photographs have no yaw of their own. It is model-labelled for all pipelines alike, by "
         f"{' > '.join(stage.name for stage in stages)}"
     )
     lost = len(unlabelled) - len(yaws)
     note += f", which found no face in {lost}: those count only in 'all'." if lost else "."
-    return with_yaws(dataset, yaws), note
+    return with_yaws(dataset, yaws, {sample: _handicap(done) for sample, done in found.items()}), note
+
+
+def _handicap(aligned: Outcome) -> float:
+    """A photograph on its side, or a group whose largest face is somebody else's, can have the smallest yaw of all."""
+    tilt = max(abs(aligned.value.pose.pitch), abs(aligned.value.pose.roll))
+    return float(max(tilt - _USUAL_TILT, 0) + (_SEVERAL_FACES if aligned.faces > 1 else 0))
 
 
 def provisional_protocol(

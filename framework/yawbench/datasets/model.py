@@ -31,6 +31,8 @@ class Sample:
     labels: Labels = field(default_factory=Labels)
     columns: Mapping[str, str] = field(default_factory=dict)
     """Whatever else the dataset says of it, such as lighting or gender."""
+    handicap: float = 0.0
+    """Degrees added to its turn when a gallery is chosen by estimated yaws, for what else makes it a poor choice."""
 
     @property
     def person(self) -> str:

@@ -39,9 +39,14 @@ def choose_protocol(
     return checked_identification(protocol)
 
 
-def with_yaws(dataset: Dataset, yaws: Mapping[Sample, float | None]) -> Dataset:
-    """The dataset with these samples' yaws replaced, in its own protocols too."""
-    new = {sample: replace(sample, labels=replace(sample.labels, yaw=yaw)) for sample, yaw in yaws.items()}
+def with_yaws(
+    dataset: Dataset, yaws: Mapping[Sample, float | None], handicaps: Mapping[Sample, float] | None = None
+) -> Dataset:
+    """The dataset with these samples' yaws and handicaps replaced, in its own protocols too."""
+    new = {
+        sample: replace(sample, labels=replace(sample.labels, yaw=yaw), handicap=(handicaps or {}).get(sample, 0.0))
+        for sample, yaw in yaws.items()
+    }
 
     def swapped(samples: Iterable[Sample]) -> list[Sample]:
         return [new.get(sample, sample) for sample in samples]
@@ -67,6 +72,8 @@ def _derived(dataset: Dataset, name: str) -> Identification | Verification:
     people = _by_person(dataset.samples)
     gallery = [sample for own in people.values() for sample in _enrolled(own, name)]
     if name == "mugshot" and len(gallery) == len(people):
+        if all(sample.labels.yaw is None for sample in dataset.samples):
+            raise YawbenchError(f"{dataset.name} gives no yaws, by which a mugshot gallery is chosen.")
         raise YawbenchError(
             f"{dataset.name} has no profiles (yaw of {_PROFILE_FROM:g}° or more) for a mugshot gallery."
         )
@@ -104,7 +111,7 @@ def _away(yaw: float, sample: Sample) -> float:
         )
     except ValueError:  # a column of that name that holds words
         pitch = 0.0
-    return math.hypot(sample.labels.yaw - yaw, pitch)
+    return math.hypot(sample.labels.yaw - yaw, pitch) + sample.handicap
 
 
 def _gallery_notes(people: Mapping[str, Sequence[Sample]], gallery: Sequence[Sample], name: str) -> list[str]:
@@ -115,6 +122,8 @@ def _gallery_notes(people: Mapping[str, Sequence[Sample]], gallery: Sequence[Sam
         notes.append(f"Where a person has no photograph of known yaw, their first is enrolled: {examples(blind)}.")
     if turned := [s.key for s in fronts if abs(s.labels.yaw or 0) > _TURNED_FROM]:
         notes.append(f"For some people even the most frontal is turned over {_TURNED_FROM:g}°: {examples(turned)}.")
+    if poor := [s.key for s in gallery if s.handicap]:
+        notes.append(f"These are enrolled though they show several faces or a tilted head: {examples(poor)}.")
     if name == "mugshot" and (short := [person for person, own in _by_person(gallery).items() if len(own) < 3]):
         notes.append(f"A profile is missing from the gallery of {examples(short)}.")
     if single := [person for person, own in people.items() if len(own) == 1]:
