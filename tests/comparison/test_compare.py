@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -145,6 +146,31 @@ def test_a_mugshot_gallery_is_chosen_by_estimated_yaws_from_a_table_that_does_no
     assert {photo.key for photo in result.assessments[0].system.gallery} == {
         f"p{person}_{yaw}.png" for person in range(6) for yaw in (0, 90)
     }
+
+
+def test_a_group_or_a_photograph_on_its_side_is_enrolled_only_as_a_last_resort(tmp_path):
+    class Leaning(toys.ToyPose):
+        name = "leaning"
+
+        def estimate(self, image, face):
+            return yb.Pose(90 if image.std() > 75 else 0, roll=90 if image[0, 0, 0] == 9 else 0)
+
+    orders = {(0, 0): toys.TWO_FACES, (1, 0): 9} | {(2, yaw): toys.TWO_FACES for yaw in (0, 10, -45)}
+    manifest = toys.photographs(tmp_path, people=4, orders=orders)
+    manifest.write_text("\n".join(line.rpartition(",")[0] for line in manifest.read_text().splitlines()))
+    result = toys.compare(manifest, {"pose": Leaning}, overrides={"data.yaw_from": "toy"})
+    enrolled = [photo.key for photo in result.assessments[0].system.gallery]
+    assert enrolled == ["p0_10.png", "p1_10.png", "p2_0.png", "p3_0.png"]
+    assert "These are enrolled though they show several faces or a tilted head: p2_0.png." in result.notes
+    with pytest.raises(yb.YawbenchError, match="gives no yaws"):
+        yb.choose_protocol(yb.load_dataset(manifest), "mugshot")
+
+
+def test_the_output_credits_the_data(tmp_path):
+    dataset = replace(yb.load_dataset(toys.photographs(tmp_path)), terms="Toys <b> (2020): CC BY")
+    toys.compare(dataset, out=tmp_path / "out", report=True)
+    assert json.loads((tmp_path / "out" / "configuration.json").read_text())["terms"] == [dataset.terms]
+    assert "<p>Data: Toys &lt;b&gt; (2020): CC BY</p>" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_too_many_groups_are_refused_before_any_work(tmp_path, calls):

@@ -143,6 +143,8 @@ def test_the_files_hold_the_figures_and_names_stay_text(samples, tmp_path, capsy
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<i>" not in page
     assert 'id="figure-cumulative-abs_yaw-45"' in page
+    assert "| faces found (%) | 80.0 (" in (tmp_path / "table.md").read_text(encoding="utf-8")
+    assert r"faces found (\%) & 80.0 " in (tmp_path / "table.tex").read_text(encoding="utf-8")
 
 
 def test_on_a_faceless_set_an_unreadable_photograph_is_no_clean_sheet(samples, tmp_path):

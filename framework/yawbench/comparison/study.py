@@ -81,7 +81,8 @@ class Study:
             "distractors": [f"{other.name} ({other.split})" for other in self.distractors],
         }
         given = {key: item for key, item in plain(data).items() if item not in (None, [])}
-        return {"data": given} | provenance(self.experiment.pipelines)
+        terms = [one.terms for one in (self.dataset, *self.distractors) if one.terms]
+        return {"data": given, "terms": list(dict.fromkeys(terms))} | provenance(self.experiment.pipelines)
 
     def picture(self, pipeline: str, key: str) -> bytes:
         """A probe drawn through a pipeline's stages, for the report."""

@@ -78,7 +78,9 @@ def diagnose(
         examined[name] = Examined(names, findings, values, summarise(values, grouping, persons))
     path = dataset.name if isinstance(loaded.data.path, Dataset) else loaded.data.path
     source = plain({"path": path, "split": dataset.split, **(loaded.data.model_extra or {})})
-    configuration = {"data": source} | provenance(loaded.pipelines, depth)
+    configuration = {"data": source, "terms": [dataset.terms] if dataset.terms else []} | provenance(
+        loaded.pipelines, depth
+    )
     run = Run(f"{dataset.name} ({dataset.split})", list(dict.fromkeys(notes)), configuration, command)
     diagnosis = Diagnosis(run, grouping, examined)
     if out is not None:

@@ -9,11 +9,12 @@ from yawbench.diagnosis import sheets
 from yawbench.diagnosis.result import Diagnosis
 from yawbench.evaluation.rows import write_metrics
 from yawbench.outputs import publishing
+from yawbench.report.markup import as_latex, as_markdown
 from yawbench.report.terminal import show_notes, show_sheets
 from yawbench.tables import write_table
 
 KIND = "a diagnosis"
-FILES = ("metrics.csv", "faces.csv", "confusion.csv", "configuration.json", "report.html")
+FILES = ("metrics.csv", "faces.csv", "confusion.csv", "configuration.json", "report.html", "table.md", "table.tex")
 _FACE_METRICS = ("detection_rate", "false_alarms", "box_overlap", "pose_yaw_mae", "yaw_mae", "nme")
 _FACE_COLUMNS = (
     "pipeline",
@@ -48,6 +49,8 @@ def write(diagnosis: Diagnosis, out: Path, report: bool) -> None:
             from yawbench.diagnosis.report import render_report  # Matplotlib is slow to import
 
             texts["report.html"] = render_report(diagnosis, texts["configuration.json"], folder / "figures")
+            main, notes = [sheets.overview(diagnosis), *sheets.by_group(diagnosis)], diagnosis.notes
+            texts["table.md"], texts["table.tex"] = as_markdown(main, notes), as_latex(main, notes)
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8", errors="replace")
 
