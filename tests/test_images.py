@@ -100,7 +100,7 @@ def encoded(kind):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (b"", "not a JPEG"),
+        (b"", "is empty"),
         (b"<html>", "not a JPEG"),
         (encoded("JPEG")[:-150], "cut short"),
         (encoded("PNG")[:-60], "cut"),
@@ -113,6 +113,30 @@ def test_an_undecodable_file_is_a_failure_in_a_run_and_a_named_error_alone(tmp_p
         ImageFile(tmp_path / "bad.jpg").load()
     with pytest.raises(YawbenchError, match=r"bad\.jpg"):
         load_image(tmp_path / "bad.jpg")
+
+
+def test_a_phones_heic_is_told_the_way_out(tmp_path):
+    (tmp_path / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    with pytest.raises(FaceFailure, match="export it as JPEG"):
+        ImageFile(tmp_path / "IMG_1.HEIC").load()
+
+
+def test_a_broken_link_names_its_target(tmp_path):
+    (tmp_path / "link.jpg").symlink_to("unplugged")
+    with pytest.raises(YawbenchError, match="a link to unplugged"):
+        ImageFile(tmp_path / "link.jpg").digest()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path):
+    Image.new("L", (6000, 6000)).save(tmp_path / "large.jpg")
+    code = (
+        "import resource, cv2, PIL.Image; from yawbench import load_image; PIL.Image.init();"
+        "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize();"
+        "resource.setrlimit(resource.RLIMIT_AS, (used + (50 << 20),) * 2); load_image('large.jpg')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert "not enough memory to decode large.jpg" in done.stderr.splitlines()[-1]
 
 
 def test_a_missing_file_or_a_folder_is_an_error(tmp_path):

@@ -45,7 +45,7 @@ class ImageFile:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def load(self) -> Image:
-        with _picture(self.path) as picture:
+        with _picture(self.path) as picture, _opencv_memory():
             is_plain_jpeg = picture.format in ("JPEG", "MPO") and picture.mode in ("RGB", "L")
             pixels = _jpeg(self.path) if is_plain_jpeg else _rgb(picture)
             return _upright(pixels, _orientation(picture))
@@ -96,7 +96,9 @@ def _opened(path: Path) -> io.BufferedReader:
             raise YawbenchError(f"Can't read the image {path}: it is not a file.")
         return path.open("rb")
     except OSError as error:
-        raise YawbenchError(f"Can't read the image {path}: {error.strerror}.") from error
+        broken = isinstance(error, FileNotFoundError) and path.is_symlink()
+        link = f" It is a link to {path.readlink()}." if broken else ""
+        raise YawbenchError(f"Can't read the image {path}: {error.strerror}.{link}") from error
 
 
 @contextmanager
@@ -117,11 +119,32 @@ def _picture(path: Path) -> Iterator["Picture"]:
         except PIL.Image.DecompressionBombError as error:
             raise FaceFailure(_TOO_MANY_PIXELS) from error
         except PIL.UnidentifiedImageError as error:
-            raise FaceFailure("not a JPEG, PNG, BMP, PPM, TIFF, WebP, GIF or AVIF image") from error
+            raise FaceFailure(_unidentified(path)) from error
         except MemoryError as error:
             raise YawbenchError(f"There is not enough memory to decode {path}.") from error
         except Exception as error:  # the decoders' errors share no base class
             raise FaceFailure(_DAMAGED) from error
+
+
+@contextmanager
+def _opencv_memory() -> Iterator[None]:
+    """OpenCV has its own error for a lack of memory, which would be counted and cached as a damaged file."""
+    import cv2
+
+    try:
+        yield
+    except cv2.error as error:
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
+        raise
+
+
+def _unidentified(path: Path) -> str:
+    if not path.stat().st_size:
+        return "the file is empty"
+    if path.suffix.lower() in (".heic", ".heif"):
+        return "HEIC can't be read, so export it as JPEG"
+    return "not a JPEG, PNG, BMP, PPM, TIFF, WebP, GIF or AVIF image"
 
 
 def _orientation(picture: "Picture") -> int:
