@@ -75,3 +75,14 @@ def test_the_cache_is_counted_and_cleared(cli, tmp_path, calls):
     assert "\n0 entries" not in cli("cache", "info")[1]
     cli("cache", "clear")
     assert "\n0 entries" in cli("cache", "info")[1]
+
+
+def test_the_list_fits_a_narrow_terminal(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert 70 < max(map(len, cli("plugins", "list", "aligner")[1].splitlines())) <= 80
+
+
+def test_checking_a_package_that_is_not_installed_says_how_to_install_it(cli):
+    cli("plugins", "new", "idea", "--stage", "aligner")
+    status, output = cli("plugins", "check", "idea")
+    assert (status, "pip install -e" in output) == (2, True)

@@ -1,5 +1,6 @@
 import bz2
 import hashlib
+import socket
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -43,6 +44,14 @@ def test_a_wrong_or_missing_file_leaves_nothing_and_gives_the_way_out(publisher,
     with pytest.raises(yb.YawbenchError, match="YAWBENCH_MODELS"):
         yb.Download("w.bin", f"{publisher}/{name}", sha(b"other"), "MIT").path()
     assert not list((tmp_path / "cache" / "models").iterdir())
+
+
+@pytest.mark.usefixtures("publisher")
+def test_no_connection_is_said_in_a_few_words():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(yb.YawbenchError, match=r"w\.bin \([^()]*refused[^()]*\)\. On a machine"):
+            yb.Download("w.bin", f"http://127.0.0.1:{deaf.getsockname()[1]}/w.bin", sha(CONTENT), "MIT").path()
 
 
 def test_fetch_fills_a_folder_that_serves_an_offline_machine(publisher, tmp_path, monkeypatch):

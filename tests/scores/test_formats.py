@@ -150,6 +150,7 @@ def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
         ("s.txt", "1 0.5\n\n-1 0.25 3\n", "line 3: 3 columns"),
         ("s.txt", "1 0.5\n1 0.25\n", "no impostor pair"),
         ("s.txt", "007 7 x 0.5\n", "no genuine pair"),
+        ("s.csv", "probe,gallery,score\nann/1.jpg,ann/2.jpg,0.5\n", "needs the columns probe_subject"),
         ("s.txt", "0.5\n0.25\n", "--genuine and --impostor"),
         ("s.txt", "1 0.5\n".encode("utf-16"), "not UTF-8"),
         ("s.csv", "score,who\n0.5,a\n", "must say which pairs are genuine"),

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import textwrap
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +15,7 @@ from yawbench.cli import options
 from yawbench.errors import YawbenchError, unknown
 
 app = Typer(help="List, start or check plugins.")
-_WRAPPER = textwrap.TextWrapper(110, " " * 6, " " * 8, break_on_hyphens=False)
+_WIDEST = 110
 
 
 @app.command("list")
@@ -42,7 +43,7 @@ def list_(
             elif settings:
                 lines.append(f"options: {', '.join(settings)}")
             for line in filter(None, lines):
-                echo(_WRAPPER.fill(line))
+                echo(_indented(line))
 
 
 @app.command()
@@ -77,8 +78,13 @@ def check(
             continue
         echo(f"{'FAILED' if finding.problem else 'ok':<7}{finding.stage}: {finding.check}")
         for line in finding.problem.splitlines():
-            echo(_WRAPPER.fill(line))
+            echo(_indented(line))
         failed, passed = failed + bool(finding.problem), passed + (not finding.problem)
     echo(f"Checks passed: {passed} of {passed + failed}")
     if failed or not passed:
         raise Exit(1)
+
+
+def _indented(line: str) -> str:
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
+    return textwrap.TextWrapper(max(width, 40), " " * 6, " " * 8, break_on_hyphens=False).fill(line)

@@ -48,7 +48,15 @@ class Download:
                     Path(fetched).replace(temporary)
         except (OSError, ValueError) as error:
             raise YawbenchError(
-                f"Could not fetch {self.file} from {self.url} ({error}). On a machine with a connection, run "
-                "`yawbench models fetch --out FOLDER`, copy the folder here, and set YAWBENCH_MODELS to it."
+                f"Could not fetch {self.file} from {self.url} ({_first_cause(error)}). On a machine with a "
+                "connection, run `yawbench models fetch --out FOLDER`, copy the folder here, and set YAWBENCH_MODELS "
+                "to it."
             ) from error
         return target
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """The HTTP libraries wrap a short reason, such as a refused connection, in several long ones."""
+    while earlier := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = earlier
+    return error

@@ -152,7 +152,10 @@ def _check_both_kinds(system: System, path: Path) -> None:
     else:
         return
     if not genuine:
-        raise YawbenchError(f"{path} has no genuine pair. Are people's names written alike on both sides?")
+        raise YawbenchError(
+            f"{path} has no genuine pair. Are people's names written alike on both sides? A CSV file that names "
+            "photographs also needs the columns probe_subject and gallery_subject."
+        )
     if not impostor:
         raise YawbenchError(f"{path} has no impostor pair, and error rates need both kinds.")
 

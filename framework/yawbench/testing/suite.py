@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from yawbench.errors import FaceFailure, YawbenchError, unknown
@@ -134,7 +136,10 @@ def check_plugin(
     offers = {(kind, own): offer for kind in KINDS for own, offer in registry.offers[kind].items()}
     chosen = [key for key, offer in offers.items() if name in (key[1], ":".join(key), offer.plugin)]
     if not chosen:
-        raise YawbenchError(unknown("stage", name, {own for _, own in offers}) + registry.failures())
+        hint = registry.failures()
+        if not hint and (Path(name) / "pyproject.toml").is_file():
+            hint = f"\nInstall the package first: pip install -e {quote(str(Path(name).absolute()))}"
+        raise YawbenchError(unknown("stage", name, {own for _, own in offers}) + hint)
     for kind, own in chosen:
         changes = [(key.removeprefix(f"{kind}.").split("."), value) for key, value in (overrides or {}).items()]
         try:
