@@ -36,6 +36,7 @@ def faces(value: Any) -> list[Face]:
 def pose(value: Any) -> Pose:
     given = _typed(value, Pose)
     yaw, pitch, roll, low, high = _finite("angles", given.yaw, given.pitch, given.roll, *given.yaw_range)
+    _require(low <= high, f"a yaw_range from low to high, not {given.yaw_range}")
     return Pose(yaw, pitch, roll, (low, high))
 
 
