@@ -115,3 +115,10 @@ def test_what_is_no_dataset_is_explained(tmp_path):
     ):
         with pytest.raises(YawbenchError, match=message):
             load_dataset(path)
+
+
+def test_a_table_beside_the_folders_is_not_assumed_to_be_a_manifest(tmp_path):
+    (tmp_path / "ann").mkdir()
+    (tmp_path / "ann" / "1.jpg").touch()
+    (tmp_path / "frontalize.csv").write_text("input,output\n")
+    assert "If frontalize.csv is a manifest" in load_dataset(tmp_path).notes[0]

@@ -45,5 +45,7 @@ class Folders(DatasetReader):
             people = sorted({parts[depth - 1] for parts in filed.values()})
             notes.append(f"These folders are taken as the people, whatever folders they hold: {examples(people)}.")
         if tables := sorted(file.name for file in root.glob("*.csv")):
-            notes.append(f"The folder is read as a folder for each person. To use {tables[0]}, give that file instead.")
+            notes.append(
+                f"The folder is read as a folder for each person. If {tables[0]} is a manifest, give that file."
+            )
         return replace(own_dataset(name, split, samples, notes), faceless=self.faceless)
