@@ -36,11 +36,11 @@ def test_a_wandering_point_weighs_least(shapes):
 def test_the_model_finds_the_two_modes_and_refits_a_shape(shapes):
     model = ShapeModel.learn(shapes, 0.99, weights=stability_weights(shapes))
     assert len(model.modes) == 2
-    pose, b = ShapeModel.from_arrays(model.arrays("a/"), "a/").fit(shapes[7])
-    assert np.abs(pose(model.shape(b)) - shapes[7]).max() < 0.01 * pose.scale
+    stored, aligned = ShapeModel.from_arrays(model.arrays("a/"), "a/"), procrustes(shapes, model.weights)[7]
+    assert np.abs(stored.shape(stored.parameters(aligned)) - aligned).max() < 0.01
 
 
 def test_limits_hold_a_wild_shape_in_the_allowable_domain(shapes):
     model = ShapeModel.learn(shapes)
-    _, b = model.fit(model.shape(10 * model.deviations), limit=3)
+    b = model.limited(model.parameters(model.shape(10 * model.deviations)), 3)
     assert b == pytest.approx(3 * model.deviations)

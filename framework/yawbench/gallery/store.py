@@ -144,7 +144,9 @@ class Store:
             raise self._foreign()
         address = f"{self.path.absolute().as_uri()}?mode=rw" if on_disk else ":memory:"
         try:
-            with closing(sqlite3.connect(address, _PATIENCE_SECONDS, isolation_level=None, uri=True)) as connection:
+            with closing(
+                sqlite3.connect(address, timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)
+            ) as connection:
                 for pragma in _PRAGMAS:
                     connection.execute(f"PRAGMA {pragma}")
                 yield connection

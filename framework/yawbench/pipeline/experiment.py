@@ -1,5 +1,6 @@
 """An experiment: the data, and the pipelines to compare on it."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -101,7 +102,8 @@ def refuse_programs(stages: Iterable[Stage], source: str) -> None:
     for stage in stages:
         if stage.runs_programs:
             raise YawbenchError(
-                f"{source} would have the {stage.kind} '{stage.name}' run a program on this machine: {stage.spec()}. "
+                f"{source} would have the {stage.kind} '{stage.name}' run a program on this machine: "
+                f"{json.dumps(stage.spec())}. "
                 "If you trust it, add --allow-programs (in Python, allow_programs=True)."
             )
 

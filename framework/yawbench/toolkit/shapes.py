@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from yawbench.stages.values import Array, Floats
-from yawbench.toolkit.transforms import Affine
 
 _MAX_ITERATIONS = 50
 _SETTLED = 1e-9
@@ -82,14 +81,6 @@ class ShapeModel:
     def limited(self, b: Floats, limit: float = 3.0) -> Floats:
         """Each parameter held within `limit` standard deviations: the allowable shape domain."""
         return np.clip(b, -limit * self.deviations, limit * self.deviations)
-
-    def fit(self, points: Floats, limit: float = np.inf, iterations: int = 5) -> tuple[Affine, Floats]:
-        """The similarity and parameters for which `similarity(self.shape(b))` is nearest to `points` (§4.4.2)."""
-        b: Floats = np.zeros(len(self.modes))
-        for _ in range(iterations):
-            pose = Affine.fit_similarity(self.shape(b), points, self.weights)
-            b = self.limited(self.parameters(pose.inverse(points)), limit)
-        return Affine.fit_similarity(self.shape(b), points, self.weights), b
 
     def arrays(self, prefix: str = "") -> dict[str, Array]:
         """The model as named arrays, for a model file."""
