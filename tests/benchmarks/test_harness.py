@@ -10,6 +10,13 @@ import pytest
 import yawbench as yb
 
 CLASSICAL = ["-p", "frontal", "--set=aligner=landmarker", "--set=recognizer=lbp", "--no-report"]
+# A child inherits its parent's peak memory, so a small process stands between pytest and the command.
+MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @pytest.fixture
@@ -17,19 +24,17 @@ def timed(tmp_path):
     def timed(*arguments, **environment):
         """Wall seconds, and the most megabytes that the command or any of its workers held."""
         environment = os.environ | {"YAWBENCH_CACHE": str(tmp_path / "cache")} | environment
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "yawbench", *map(str, arguments)]
-        process = subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "yawbench", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, check=True)
+        seconds, kilobytes = map(float, done.stdout.split())
+        return seconds, kilobytes / 1024
 
     return timed
 
 
-def test_start_up(benchmark, timed):
-    benchmark.pedantic(timed, ["--help"], rounds=10)
-    print(f"\nplugins list: {min(timed('plugins', 'list')[0] for _ in range(3)):.2f} s")
+def test_start_up(timed):
+    for arguments in (["--help"], ["plugins", "list"]):
+        print(f"\n{' '.join(arguments)}: {min(timed(*arguments)[0] for _ in range(5)):.2f} s")
 
 
 def test_the_default_run(timed, tmp_path):
