@@ -11,7 +11,7 @@ import numpy as np
 
 from yawbench.errors import FaceFailure, PluginError
 from yawbench.stages.base import Stage
-from yawbench.stages.values import Alignment, Array, Face, Floats, Image, NormalizedFace, Pose, Stack
+from yawbench.stages.values import Alignment, Array, Face, Floats, Image, NormalizedFace, Pose, Stack, unit
 
 
 class Detector(Stage):
@@ -87,7 +87,8 @@ class Recognizer(Stage):
 
     def compare(self, probes: Array, references: Array) -> Floats:
         """Scores (n, m) of feature rows against template rows: higher is more alike, NaN can't be compared."""
-        scores: Floats = _unit(probes) @ _unit(references).T
+        probes, references = (unit(rows.astype(np.float32, copy=False)) for rows in (probes, references))
+        scores: Floats = probes @ references.T
         return scores
 
     def score(self, probes: Stack, templates: Stack) -> Floats:
@@ -102,9 +103,3 @@ KINDS: dict[str, type[Stage]] = {
     "normalizer": Normalizer,
     "recognizer": Recognizer,
 }
-
-
-def _unit(rows: Array) -> Floats:
-    rows = rows.astype(np.float32, copy=False)
-    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
-    return unit

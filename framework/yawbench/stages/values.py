@@ -197,3 +197,9 @@ class Stack:
         if len(self.rows) == len(self):
             return scores
         return np.fmax.reduceat(scores, self.starts[:-1], axis=axis)
+
+
+def unit(rows: Array) -> Floats:
+    """Rows (..., d) scaled to length 1. A row of zeros stays zero."""
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+    return scaled

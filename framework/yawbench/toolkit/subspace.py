@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from yawbench.stages.values import Array, Floats
+from yawbench.stages.values import unit as unit
 
 _NEGLIGIBLE = 1e-10
 
@@ -107,12 +108,6 @@ def lda(rows: Array, labels: ArrayLike, components: int | None = None, shrinkage
     values, vectors = _eigen(sphering @ between @ sphering)
     count = len(np.unique(labels)) - 1 if components is None else components
     return Subspace(rows.mean(axis=0, dtype=np.float64), _signed(vectors[:count] @ sphering), values[:count])
-
-
-def unit(rows: Array) -> Floats:
-    """Rows (..., d) scaled to length 1. A row of zeros stays zero."""
-    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
-    return scaled
 
 
 def _eigen(symmetric: Floats) -> tuple[Floats, Floats]:
